@@ -1,0 +1,202 @@
+//! `#[device_fn]` on functions, `impl` blocks and traits.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Ident, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Path, Signature, TraitItem, Type, parse_quote};
+
+use crate::body::Owner;
+use crate::report::{Report, generated_at};
+use crate::sibling::{Marked, generic_arguments, sibling_name, sibling_signature};
+
+const OPERATORS: [&str; 10] = ["Add", "Sub", "Mul", "Div", "Rem", "BitAnd", "BitOr", "BitXor", "Shl", "Shr"];
+
+pub fn expand(options: TokenStream, item: Item) -> TokenStream {
+    let mut report = Report::default();
+    if !options.is_empty() {
+        report.refuse(options, "`#[device_fn]` takes no options", "remove them");
+    }
+    let mut code = match item {
+        Item::Fn(function) => free_function(&function, &mut report),
+        Item::Impl(block) => impl_block(block, &mut report),
+        Item::Trait(definition) => trait_definition(definition, &mut report),
+        other => {
+            report.refuse(&other, "`#[device_fn]` cannot mark this", "mark a function, an `impl` or a trait");
+            other.into_token_stream()
+        }
+    };
+    code.extend(report.into_errors());
+    code
+}
+
+/// The sibling lives on an enum of the function's name, so that every `use` of one brings the other.
+pub fn free_function(function: &ItemFn, report: &mut Report) -> TokenStream {
+    let ItemFn { attrs, vis, sig, block, .. } = function;
+    if let Some(receiver) = sig.receiver() {
+        report.refuse(receiver, "a method cannot be marked alone", "put `#[device_fn]` on its `impl` block");
+        return function.to_token_stream();
+    }
+    let name = &sig.ident;
+    let split = Marked { attrs, vis, sig, block }.split(&Owner::Free, &quote!(#name), &quote!(), report);
+    let (visible, sibling, checks) = (split.visible, split.sibling, split.recursion_checks);
+    // Mutual recursion makes these constants a cycle, which rustc reports under their name.
+    let no_recursion = Ident::new("DEVICE_FNS_CANNOT_RECURSE", generated_at(name.span()));
+    let evaluate = (!checks.is_empty()).then(|| quote!(const _: () = #name::#no_recursion;));
+    let declaration = quote_spanned!(no_recursion.span()=> #vis const #no_recursion: ());
+    quote! {
+        #visible
+
+        #[doc(hidden)]
+        #[allow(non_camel_case_types, dead_code, missing_debug_implementations, missing_copy_implementations)]
+        #vis enum #name {}
+
+        impl #name {
+            #[doc(hidden)]
+            #[allow(dead_code)]
+            #declaration = {
+                use ::redop::__private::scope::*;
+                #(#checks)*
+            };
+            #sibling
+        }
+        #evaluate
+    }
+}
+
+pub fn type_name(ty: &Type) -> String {
+    match ty {
+        Type::Path(path) => path.path.segments.last().map_or_else(String::new, |last| last.ident.to_string()),
+        Type::Reference(reference) => type_name(&reference.elem),
+        Type::Group(group) => type_name(&group.elem),
+        _ => "Tuple".into(),
+    }
+}
+
+/// Replaces each method of `block` with its visible form, and returns the siblings.
+pub fn split_methods(
+    block: &mut ItemImpl,
+    owner: &Owner,
+    home: &TokenStream,
+    checks: impl Fn(&Signature) -> TokenStream,
+    report: &mut Report,
+) -> Vec<TokenStream> {
+    let mut siblings = Vec::new();
+    for item in &mut block.items {
+        match item {
+            ImplItem::Fn(method) => {
+                let (attrs, vis, sig) = (&method.attrs, &method.vis, &method.sig);
+                let split = Marked { attrs, vis, sig, block: &method.block }.split(owner, home, &checks(sig), report);
+                siblings.push(split.sibling);
+                *item = ImplItem::Verbatim(split.visible);
+            }
+            ImplItem::Macro(call) => report.refuse(
+                call,
+                "redop cannot see the methods that this macro makes",
+                "have the macro make the whole `impl` block, with its attribute",
+            ),
+            _ => {}
+        }
+    }
+    siblings
+}
+
+/// Fails to compile if an inherent method hides this one: calls would reach one and trace the other.
+pub fn not_hidden_check(trait_path: &Path, name: &Ident, generics: &[&Ident]) -> TokenStream {
+    quote_spanned! {generated_at(name.span())=>
+        ::redop::__private::inherent_method_must_not_share_this_name(
+            <Self as #trait_path>::#name::<#(#generics),*>,
+            Self::#name::<#(#generics),*>,
+        );
+    }
+}
+
+fn impl_block(mut block: ItemImpl, report: &mut Report) -> TokenStream {
+    let name = type_name(&block.self_ty);
+    let Some((path, _)) = block.trait_.clone() else {
+        let siblings = split_methods(&mut block, &Owner::Inherent(name), &quote!(Self), |_| quote!(), report);
+        block.items.extend(siblings.into_iter().map(ImplItem::Verbatim));
+        return block.into_token_stream();
+    };
+    let Some(last) = path.segments.last() else { return block.into_token_stream() };
+    let trait_name = last.ident.to_string();
+    let owner = Owner::Trait(name.clone());
+    let not_hidden = |sig: &Signature| not_hidden_check(&path, &sig.ident, &generic_arguments(sig));
+
+    let is_operator = OPERATORS.contains(&trait_name.trim_end_matches("Assign"))
+        || ["Neg", "Not", "PartialEq"].contains(&trait_name.as_str());
+    if is_operator || ["Default", "From"].contains(&trait_name.as_str()) {
+        // Std's traits have no room for siblings, so redop has a companion trait for each.
+        let companion = quote!(::redop::__private::companions::#last);
+        let checks = |sig: &Signature| if is_operator { quote!() } else { not_hidden(sig) };
+        let siblings = split_methods(&mut block, &owner, &quote!(<Self as #companion>), checks, report);
+        let (impl_generics, _, where_clause) = block.generics.split_for_impl();
+        let self_ty = &block.self_ty;
+        let operator = is_operator.then(|| operator_impls(&block, last));
+        return quote! {
+            #block
+            impl #impl_generics #companion for #self_ty #where_clause { #(#siblings)* }
+            #operator
+        };
+    }
+
+    if ["PartialOrd", "Ord", "Index", "IndexMut", "Deref", "DerefMut"].contains(&trait_name.as_str()) {
+        report.refuse(last, format!("`{trait_name}` cannot run on the GPU"), "write a named method instead");
+    } else if trait_name == "Reduction" {
+        report.refuse(last, "an operator has its own attribute", "use `#[reduction_op]`");
+    } else if block.generics.type_params().any(|param| param.ident == name) {
+        report.refuse(&block.self_ty, "a blanket `impl` cannot be marked", "write a generic `#[device_fn]`");
+    } else {
+        let siblings = split_methods(&mut block, &owner, &quote!(<Self as #path>), not_hidden, report);
+        block.items.extend(siblings.into_iter().map(ImplItem::Verbatim));
+    }
+    block.into_token_stream()
+}
+
+/// Tells `a + b` and its like which function to trace.
+fn operator_impls(block: &ItemImpl, operator: &syn::PathSegment) -> TokenStream {
+    let (impl_generics, _, where_clause) = block.generics.split_for_impl();
+    let (kind, left) = (&operator.ident, &block.self_ty);
+    let right = match &operator.arguments {
+        syn::PathArguments::AngleBracketed(arguments) => arguments.args.to_token_stream(),
+        _ if kind == "Neg" || kind == "Not" => quote!(()),
+        _ => left.to_token_stream(),
+    };
+    let implement = |left_operand: TokenStream, right_operand: TokenStream| {
+        quote! {
+            impl #impl_generics ::redop::__private::Operator<::redop::__private::kinds::#kind, #right_operand>
+                for #left_operand #where_clause
+            {
+                #[inline]
+                fn trace(tracer: &::redop::__private::Tracer) {
+                    <#left as ::redop::__private::companions::#operator>::trace(tracer);
+                }
+            }
+        }
+    };
+    let mut impls = implement(quote!(#left), quote!(#right));
+    if kind == "PartialEq" && operator.arguments.is_none() {
+        impls.extend(implement(quote!(&#left), quote!(&#right)));
+    }
+    impls
+}
+
+fn trait_definition(mut definition: ItemTrait, report: &mut Report) -> TokenStream {
+    let mut siblings = Vec::new();
+    for item in &definition.items {
+        let TraitItem::Fn(method) = item else { continue };
+        if let Some(body) = &method.default {
+            report.refuse(
+                body,
+                "a marked trait cannot have a default body",
+                "put the body in each `impl`, or in a generic `#[device_fn]`",
+            );
+        }
+        let mut sig = sibling_signature(&method.sig, sibling_name(&method.sig.ident));
+        sig.generics.make_where_clause().predicates.push(parse_quote!(Self: ::core::marker::Sized));
+        let conditions = method.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+        siblings.push(TraitItem::Verbatim(quote! {
+            #(#conditions)* #[doc(hidden)] #[allow(dead_code, clippy::type_complexity)] #sig;
+        }));
+    }
+    definition.items.extend(siblings);
+    definition.into_token_stream()
+}

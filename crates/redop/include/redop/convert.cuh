@@ -1,0 +1,122 @@
+// Conversions between scalars: Rust's `as`, and `Scalar::convert`.
+#pragma once
+
+#include "redop/integer.cuh"
+
+namespace redop::rs {
+
+inline f32 widen(bf16 value) { return bit_cast<f32>(u32(value.bits) << 16); }
+
+// Moves the bits into an f32 and corrects the exponent by multiplying, which also normalises subnormals.
+template <class Storage, int exponent_bits>
+f32 widen_in_software(Narrow<Storage, exponent_bits> value) {
+  const u32 top = u32(value.bits) << (32 - width<Storage>);
+  const u32 magnitude = top & 0x7fffffffu, moved = magnitude >> (8 - exponent_bits);
+  const f32 finite = bit_cast<f32>(moved) * bit_cast<f32>((255u - (1u << (exponent_bits - 1))) << 23);
+  const bool is_special = magnitude >= (exponent_bits == 4 ? 0x7f000000u : 0x7c000000u);
+  return bit_cast<f32>((is_special ? moved | 0x7f800000u : bits_of(finite)) | (top & 0x80000000u));
+}
+
+// Two E4M3 values as two f16 values.
+template <class Pair>
+u32 widen_pair(Pair pair) {
+  u32 halves;
+  asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(halves) : "h"(pair));
+  return halves;
+}
+
+template <OneOf<f8e4m3, f8e5m2, f16> T>
+f32 widen(T value) {
+  if constexpr (same<T, f8e5m2>) {
+    return widen(f16{u16(value.bits << 8)});
+  } else if constexpr (same<T, f8e4m3> && architecture >= 89) {
+    return widen(f16{u16(widen_pair(u16(value.bits)))});
+  } else if constexpr (same<T, f16> && architecture > 0) {
+    f32 wide;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(value.bits));
+    return wide;
+  } else {
+    return widen_in_software(value);
+  }
+}
+
+// What a float is computed in.
+template <NativeFloat T>
+T widen(T value) { return value; }
+
+// Rounds to nearest, ties to even. fp8 saturates, as the `float8` crate does; the others overflow to infinity.
+template <class Storage, int exponent_bits>
+Narrow<Storage, exponent_bits> round_in_software(f32 value, Narrow<Storage, exponent_bits>) {
+  constexpr u32 mantissa_bits = width<Storage> - 1 - exponent_bits, dropped = 23 - mantissa_bits;
+  constexpr u32 rebias = 128 - (1 << (exponent_bits - 1));
+  constexpr u32 infinite = ((1 << exponent_bits) - 1) << mantissa_bits;
+  constexpr u32 highest = sizeof(Storage) == 2 ? infinite : exponent_bits == 4 ? 0x7e : 0x7b;
+  const u32 magnitude = bits_of(value) & 0x7fffffffu;
+  u32 bits;
+  if (magnitude > 0x7f800000u) {
+    bits = exponent_bits == 4 ? 0x7f : infinite | 1 << (mantissa_bits - 1) | (magnitude & 0x7fffff) >> dropped;
+  } else if (magnitude < (rebias + 1) << 23) {
+    // Adding a number whose last bit is worth one subnormal step makes the hardware do the rounding.
+    constexpr u32 aligner = (rebias + 1 + dropped) << 23;
+    bits = bits_of(bit_cast<f32>(magnitude) + bit_cast<f32>(aligner)) - aligner;
+  } else {
+    const u32 rounded = magnitude + (1 << (dropped - 1)) - 1 + (magnitude >> dropped & 1);
+    bits = min((rounded - (rebias << 23)) >> dropped, highest);
+  }
+  return {Storage(bits | (bits_of(value) >> 31) << (width<Storage> - 1))};
+}
+
+template <NarrowFloat T>
+T round_to(f32 value) {
+  T narrow{};
+  if constexpr (same<T, f16> && architecture > 0) {
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(value));
+  } else if constexpr (same<T, bf16> && architecture >= 80) {
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(value));
+  } else {
+    narrow = round_in_software(value, narrow);
+  }
+  return narrow;
+}
+
+// Keeps a set last bit if anything was lost, so that rounding again to a narrow float is as rounding once.
+template <class T>
+f32 round_to_odd(T value) {
+  if constexpr (same<T, f64>) {
+    const f32 nearest = f32(value);
+    if (f64(nearest) == value || value != value) return nearest;
+    return bit_cast<f32>((bits_of(nearest) - u32(::fabs(f64(nearest)) > ::fabs(value))) | 1);
+  } else if constexpr (Integer<T> && sizeof(T) >= 4) {
+    const Bits<T> magnitude = unsigned_abs(value);
+    const u32 dropped = saturating_sub(width<T> - leading_zeros(magnitude), 24u);
+    const Bits<T> kept = magnitude >> dropped;
+    const f32 odd = f32((kept | Bits<T>(kept << dropped != magnitude)) << dropped);
+    return is_negative(value) ? -odd : odd;
+  } else {
+    return f32(value);
+  }
+}
+
+template <Integer To, NativeFloat From>
+To saturate(From value) {
+  // Both limits are powers of two or zero, which every float holds exactly.
+  constexpr From above = From(greatest<To> / 2 + 1) * 2, lowest = From(least<To>);
+  return value >= above ? greatest<To> : value > lowest ? To(value) : value == value ? least<To> : To(0);
+}
+
+template <class To, class From>
+To convert(From value) {
+  if constexpr (same<To, From>) {
+    return value;
+  } else if constexpr (NarrowFloat<From>) {
+    return convert<To>(widen(value));
+  } else if constexpr (NarrowFloat<To>) {
+    return round_to<To>(round_to_odd(value));
+  } else if constexpr (Integer<To> && NativeFloat<From>) {
+    return saturate<To>(value);
+  } else {
+    return To(value);
+  }
+}
+
+}  // namespace redop::rs

@@ -1,0 +1,139 @@
+//! `exp` and `ln` from IEEE operations alone, so that every device gives the same bits.
+
+use crate::{Float, device_fn};
+
+/// `1 / n!`
+const EXP_SERIES: [f64; 14] = {
+    let mut terms = [1.0; 14];
+    let (mut n, mut factorial) = (1, 1.0);
+    while n < terms.len() {
+        factorial *= n as f64;
+        terms[n] = 1.0 / factorial;
+        n += 1;
+    }
+    terms
+};
+
+/// `2 / (2n + 3)`: the series of `2 atanh s` after its first term, in powers of `s²`.
+const ATANH_SERIES: [f64; 11] = {
+    let mut terms = [0.0; 11];
+    let mut n = 0;
+    while n < terms.len() {
+        terms[n] = 2.0 / (2 * n + 3) as f64;
+        n += 1;
+    }
+    terms
+};
+
+/// `e^x` within 1 ulp, with the same bits on every device. A narrow float is computed in `f32`.
+#[device_fn]
+pub fn exp<T: Float>(x: T) -> T {
+    exp_real(x.convert::<T::Real>()).convert()
+}
+
+/// `ln x` within 1 ulp, with the same bits on every device. A narrow float is computed in `f32`.
+#[device_fn]
+pub fn ln<T: Float>(x: T) -> T {
+    ln_real(x.convert::<T::Real>()).convert()
+}
+
+/// ln 2 as the nearest value of `R`, and the rest.
+#[device_fn]
+fn ln_2<R: Float>() -> (R, R) {
+    let rest = if size_of::<R>() == 8 { 2.319_046_813_846_299_6e-17 } else { -1.904_654_299_957_768e-9 };
+    (R::from_f64(core::f64::consts::LN_2), R::from_f64(rest))
+}
+
+/// The nearest whole number, as a float and as an integer. Adding a huge constant rounds away the
+/// fraction and leaves the integer in the low bits, which is cheaper than converting.
+#[device_fn]
+fn nearest<R: Float>(x: R) -> (R, i32) {
+    if size_of::<R>() == 8 {
+        let shifted = x.to_f64() + 6_755_399_441_055_744.0;
+        ((shifted - 6_755_399_441_055_744.0).convert(), shifted.to_bits() as i32)
+    } else {
+        let shifted = x.to_f32() + 12_582_912.0;
+        ((shifted - 12_582_912.0).convert(), i32::from(shifted.to_bits() as i16))
+    }
+}
+
+#[device_fn]
+fn power_of_two<R: Float>(power: i32) -> R {
+    if size_of::<R>() == 8 {
+        f64::from_bits(((power + 1023) as u64) << 52).convert()
+    } else {
+        f32::from_bits(((power + 127) as u32) << 23).convert()
+    }
+}
+
+/// `e^r 2^power`, for `r` within half of ln 2.
+#[device_fn]
+fn scaled_series<R: Float>(r: R, power: i32) -> R {
+    let degree: usize = if size_of::<R>() == 8 { 13 } else { 7 };
+    let mut sum = R::from_f64(EXP_SERIES[degree]);
+    for n in (0..degree).rev() {
+        sum = sum.mul_add(r, R::from_f64(EXP_SERIES[n]));
+    }
+    // Two factors reach subnormal and infinite results with one rounding.
+    sum * power_of_two(power >> 1) * power_of_two(power - (power >> 1))
+}
+
+/// Brings `x` within `limit` of zero, and keeps a NaN.
+#[device_fn]
+fn within<R: Float>(x: R, limit: R) -> R {
+    let x = if x > limit { limit } else { x };
+    if x < -limit { -limit } else { x }
+}
+
+#[device_fn]
+fn exp_real<R: Float>(x: R) -> R {
+    let x = within(x, R::from_f32(if size_of::<R>() == 8 { 750.0 } else { 110.0 }));
+    let (whole, power) = nearest(x * R::from_f64(core::f64::consts::LOG2_E));
+    let (high, low) = ln_2::<R>();
+    scaled_series((-whole).mul_add(low, (-whole).mul_add(high, x)), if x.is_nan() { 0 } else { power })
+}
+
+/// The CPU's `exp2_approx`. Unlike std's, it vectorises.
+#[inline(always)]
+pub fn exp2(x: f32) -> f32 {
+    let x = within(x, 160.0);
+    let (whole, power) = nearest(x);
+    scaled_series((x - whole) * core::f32::consts::LN_2, if x.is_nan() { 0 } else { power })
+}
+
+/// Splits a positive normal `x` into `m 2^e`, with `m` from 1/√2 to √2.
+#[device_fn]
+fn split<R: Float>(x: R) -> (R, i32) {
+    if size_of::<R>() == 8 {
+        let bits = x.to_f64().to_bits() as i64;
+        let power = (bits - const { core::f64::consts::FRAC_1_SQRT_2.to_bits() as i64 }) >> 52;
+        (f64::from_bits((bits - (power << 52)) as u64).convert(), power as i32)
+    } else {
+        let bits = x.to_f32().to_bits() as i32;
+        let power = (bits - const { core::f32::consts::FRAC_1_SQRT_2.to_bits() as i32 }) >> 23;
+        (f32::from_bits((bits - (power << 23)) as u32).convert(), power)
+    }
+}
+
+#[device_fn]
+fn ln_real<R: Float>(x: R) -> R {
+    if !(x > R::ZERO && x < R::INFINITY) {
+        return if x == R::ZERO { R::NEG_INFINITY } else if x < R::ZERO { R::NAN } else { x };
+    }
+    let lift = if x < R::MIN_POSITIVE { 64 } else { 0 };
+    let (m, power) = split(x * power_of_two(lift));
+    let power: R = (power - lift).convert();
+
+    // With f = m - 1 and s = f / (m + 1), ln m = 2 atanh s = f - (f²/2 - s (f²/2 + tail)).
+    let f = m - R::ONE;
+    let s = f / (m + R::ONE);
+    let terms: usize = if size_of::<R>() == 8 { 11 } else { 4 };
+    let mut tail = R::ZERO;
+    for n in (0..terms).rev() {
+        tail = (tail + R::from_f64(ATANH_SERIES[n])) * (s * s);
+    }
+    let half_square = R::from_f32(0.5) * f * f;
+    let (high, low) = ln_2::<R>();
+    let small = power.mul_add(low, s.mul_add(half_square + tail, -half_square));
+    power.mul_add(high, f + small)
+}

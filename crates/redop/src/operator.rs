@@ -1,0 +1,173 @@
+//! An operator with its Rust types erased: what the runtime plans with and compiles.
+
+use std::any::{TypeId, type_name};
+
+use crate::cuda::hardware::hardware_combine;
+use crate::cuda::module::{Interface, print};
+use crate::ir::{FunctionId, Module, Type, Value};
+use crate::ir::usage::reads_param;
+use crate::lower::lower;
+use crate::trace::{Fact, Tracer};
+use crate::{DeviceValue, Reduction};
+
+/// The pack sizes that `fold` is instantiated for.
+pub const FOLD_SIZES: [usize; 7] = [1, 2, 4, 8, 16, 32, 64];
+
+/// Device code that compiles as Rust, but has no translation to CUDA.
+///
+/// The macros refuse nearly all such code at compile time. What is left needs the whole call graph, as
+/// recursion through methods does.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{function}` cannot run on the GPU: {problem}")]
+pub struct TranslateError {
+    pub(crate) function: String,
+    pub(crate) problem: String,
+}
+
+#[derive(Clone, Copy)]
+pub struct OperatorInfo {
+    /// Of the operator and the element type together.
+    pub id: TypeId,
+    pub type_name: &'static str,
+    pub commutative: bool,
+    pub exact: bool,
+    pub has_fold: bool,
+    pub fields_size: usize,
+    pub fields_align: usize,
+    pub input_size: usize,
+    pub acc_size: usize,
+    pub out_size: usize,
+    /// The types of the operator, an element, the accumulator and the result.
+    types: fn() -> [Type; 4],
+    zeros: fn() -> [Value; 2],
+    trace: fn(&Tracer, &[usize]),
+}
+
+pub struct OperatorCode {
+    /// A namespace with a struct `Code`.
+    pub source: String,
+    pub can_panic: bool,
+}
+
+impl OperatorInfo {
+    #[inline]
+    pub fn of<T: DeviceValue, Op: Reduction<T>>() -> Self {
+        Self {
+            id: typeid::of::<(Op, T)>(),
+            type_name: type_name::<Op>(),
+            commutative: Op::COMMUTATIVE,
+            exact: Op::EXACT,
+            has_fold: Op::__HAS_FOLD,
+            fields_size: size_of::<Op>(),
+            fields_align: align_of::<Op>(),
+            input_size: size_of::<T>(),
+            acc_size: size_of::<Op::Acc>(),
+            out_size: size_of::<Op::Out>(),
+            types: || [Op::__device_type(), T::__device_type(), Op::Acc::__device_type(), Op::Out::__device_type()],
+            zeros: || [Op::Acc::ZERO.__device_value(), Op::Out::ZERO.__device_value()],
+            trace: trace::<T, Op>,
+        }
+    }
+
+    /// The operator's type as a user would write it, without module paths.
+    pub fn name(&self) -> String {
+        let is_path = |letter: char| letter.is_alphanumeric() || "_:{}".contains(letter);
+        let words = self.type_name.split_inclusive(|letter| !is_path(letter));
+        words.map(|word| word.rsplit("::").next().unwrap_or(word)).collect()
+    }
+
+    /// `fold_sizes` are from [`FOLD_SIZES`]. They are ignored if the operator has no `fold` of its own.
+    pub fn translate(&self, namespace: &str, fold_sizes: &[usize]) -> Result<OperatorCode, TranslateError> {
+        let fold_sizes = if self.has_fold { fold_sizes } else { &[] };
+        let (module, roots) = traced_module(|tracer| (self.trace)(tracer, fold_sizes))?;
+        let [fields, input, acc, out] = (self.types)();
+        self.check_signatures(&module, &roots, fold_sizes)?;
+
+        let names = ["identity", "lift", "combine", "finish"].into_iter().chain(std::iter::repeat("fold"));
+        let can_panic = roots.iter().any(|root| module.functions[root.0].can_panic);
+        let interface = Interface {
+            aliases: vec![("Fields", &fields), ("In", &input), ("Acc", &acc), ("Out", &out)],
+            flags: vec![
+                ("commutative", self.commutative.to_string()),
+                ("can_panic", can_panic.to_string()),
+                ("hardware_combine", hardware_combine(&module, roots[2]).unwrap_or(0).to_string()),
+            ],
+            // What a call that panicked leaves behind. Zero bytes are not a value of every enum.
+            constants: match can_panic.then(self.zeros) {
+                Some([zero_acc, zero_out]) => vec![("zero_acc", &acc, zero_acc), ("zero_out", &out, zero_out)],
+                None => Vec::new(),
+            },
+            entries: names.zip(roots).collect(),
+        };
+        Ok(OperatorCode { source: print(&module, namespace, &interface), can_panic })
+    }
+
+    /// Whether the result can depend on the elements' indices. If not, a commutative operator can be given
+    /// its elements in the order of memory.
+    pub fn reads_indices(&self) -> Result<bool, TranslateError> {
+        let (module, roots) = traced_module(|tracer| (self.trace)(tracer, &FOLD_SIZES))?;
+        let takes_index = roots.iter().enumerate().filter(|(position, _)| *position == 1 || *position > 3);
+        Ok(takes_index.map(|(_, root)| *root).any(|root| reads_param(&module, root, module.functions[root.0].param_count - 1)))
+    }
+
+    /// Kernels read and write memory as these types, so a hand-written impl must not swap in other code.
+    fn check_signatures(&self, module: &Module, roots: &[FunctionId], fold_sizes: &[usize]) -> Result<(), TranslateError> {
+        let [fields, input, acc, out] = (self.types)();
+        let (this, index) = (Type::Ref(fields.into()), u64::__device_type());
+        let mut expected = vec![
+            (vec![this.clone()], acc.clone()),
+            (vec![this.clone(), input.clone(), index.clone()], acc.clone()),
+            (vec![this.clone(), acc.clone(), acc.clone()], acc.clone()),
+            (vec![this.clone(), acc.clone(), index.clone()], out),
+        ];
+        expected.extend(fold_sizes.iter().map(|&size| {
+            let pack = Type::Array(input.clone().into(), size);
+            (vec![this.clone(), Type::Ref(acc.clone().into()), pack, index.clone()], Type::unit())
+        }));
+        let found = roots.iter().map(|root| {
+            let function = &module.functions[root.0];
+            let params = function.locals[..function.param_count].iter().map(|param| param.ty.clone());
+            (params.collect::<Vec<_>>(), function.result.clone())
+        });
+        if found.eq(expected) {
+            return Ok(());
+        }
+        Err(TranslateError { function: self.name(), problem: "its `impl` was not made by `#[reduction_op]`".into() })
+    }
+}
+
+fn trace<T: DeviceValue, Op: Reduction<T>>(tracer: &Tracer, fold_sizes: &[usize]) {
+    let (op, acc) = (Op::ZERO, Op::Acc::ZERO);
+    op.identity_marked_device_fn((), tracer);
+    op.lift_marked_device_fn((T::ZERO, (0, ())), tracer);
+    op.combine_marked_device_fn((acc, (acc, ())), tracer);
+    op.finish_marked_device_fn((acc, (0, ())), tracer);
+    if Op::__HAS_FOLD {
+        fn fold<T: DeviceValue, Op: Reduction<T>, const N: usize>(tracer: &Tracer) {
+            Op::ZERO.fold_marked_device_fn((&mut { Op::Acc::ZERO }, ([T::ZERO; N], (0, ()))), tracer);
+        }
+        for size in fold_sizes {
+            match size {
+                1 => fold::<T, Op, 1>(tracer),
+                2 => fold::<T, Op, 2>(tracer),
+                4 => fold::<T, Op, 4>(tracer),
+                8 => fold::<T, Op, 8>(tracer),
+                16 => fold::<T, Op, 16>(tracer),
+                32 => fold::<T, Op, 32>(tracer),
+                64 => fold::<T, Op, 64>(tracer),
+                _ => {}
+            }
+        }
+    }
+}
+
+fn traced_module(trace: impl FnOnce(&Tracer)) -> Result<(Module, Vec<FunctionId>), TranslateError> {
+    let tracer = Tracer::default();
+    trace(&tracer);
+    let (functions, roots) = tracer.finish()?;
+    let roots = roots.into_iter().filter_map(|root| match root {
+        Fact::Function(position) => Some(FunctionId(position)),
+        _ => None,
+    });
+    Ok((lower(&functions)?, roots.collect()))
+}

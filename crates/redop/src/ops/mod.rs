@@ -1,0 +1,34 @@
+//! The built-in operators, and the adaptors that compose operators inside one kernel.
+//!
+//! All are written with the public macros. A tuple of up to 8 operators is itself an operator that reads the
+//! input once. `docs/operators.md` has each one's numerical guarantees.
+
+mod adaptors;
+mod arg;
+#[cfg(feature = "num-complex")]
+mod complex;
+mod extremes;
+mod logic;
+mod log_sum_exp;
+mod moments;
+mod norm;
+mod sums;
+mod top_k;
+mod tuples;
+
+pub use adaptors::{Cast, Merge, Partial, PartialResult, ReductionExt, SkipNan};
+pub use arg::{ArgMax, ArgMin, Indexed};
+pub use extremes::{AbsMax, Max, Min};
+pub use log_sum_exp::LogSumExp;
+pub use logic::{All, Any, BitAnd, BitOr, BitXor, CountNonZero};
+pub use moments::{StdDev, Variance};
+pub use norm::Norm2;
+pub use sums::{Dot, Mean, Product, ScaledSum, Sum};
+pub use top_k::TopK;
+
+mod opaque {
+    /// A built-in operator's accumulator, which callers cannot see into so that it can change.
+    #[derive(Clone, Copy, Debug, crate::DeviceValue)]
+    pub struct Opaque<T>(pub(super) T);
+}
+use opaque::Opaque;

@@ -1,0 +1,91 @@
+//! The operator trait.
+
+use crate::trace::Mode;
+use crate::{DeviceValue, device_fn};
+
+/// A way to reduce elements of type `T`. Implement it under [`#[reduction_op]`](macro@crate::reduction_op).
+///
+/// The operator's fields are kernel arguments, so a new value compiles nothing. An operator only ever sees
+/// real elements and its own identity, never padding.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot reduce elements of type `{T}`",
+    note = "an operator is an `impl Reduction<{T}>` under `#[reduction_op]`"
+)]
+pub trait Reduction<T: DeviceValue>: DeviceValue {
+    /// A partial result.
+    type Acc: DeviceValue;
+    /// The final result.
+    type Out: DeviceValue;
+
+    /// Whether `combine`'s operands may be swapped. Set by `#[reduction_op(commutative)]`.
+    const COMMUTATIVE: bool = false;
+    /// Whether every grouping gives the same bits. Set by `#[reduction_op(exact)]`.
+    const EXACT: bool = false;
+
+    /// The partial result of no elements. Combining with it changes nothing.
+    fn identity(&self) -> Self::Acc;
+
+    /// The partial result of one element, at position `index` among those being reduced.
+    fn lift(&self, x: T, index: u64) -> Self::Acc;
+
+    /// Joins two partial results. It must be associative, up to rounding.
+    fn combine(&self, left: Self::Acc, right: Self::Acc) -> Self::Acc;
+
+    /// Turns the partial result of all `count` elements into the result.
+    fn finish(&self, acc: Self::Acc, count: u64) -> Self::Out;
+
+    /// Takes in consecutive elements at once. By default: a tree over the pack, then one `combine`.
+    ///
+    /// Override it where a pack allows a shortcut. `N` is a power of two from 1 to 64. If the operator is
+    /// `commutative`, `acc` may already hold later elements.
+    #[inline(always)]
+    fn fold<const N: usize>(&self, acc: &mut Self::Acc, pack: [T; N], first_index: u64) {
+        fold_by_tree(self, acc, pack, first_index);
+    }
+
+    #[doc(hidden)]
+    const __HAS_FOLD: bool;
+
+    #[doc(hidden)]
+    fn identity_marked_device_fn<M: Mode>(&self, args: (), mode: M) -> Self::Acc;
+
+    #[doc(hidden)]
+    fn lift_marked_device_fn<M: Mode>(&self, args: (T, (u64, ())), mode: M) -> Self::Acc;
+
+    #[doc(hidden)]
+    fn combine_marked_device_fn<M: Mode>(&self, args: (Self::Acc, (Self::Acc, ())), mode: M) -> Self::Acc;
+
+    #[doc(hidden)]
+    fn finish_marked_device_fn<M: Mode>(&self, args: (Self::Acc, (u64, ())), mode: M) -> Self::Out;
+
+    #[doc(hidden)]
+    #[allow(clippy::type_complexity)]
+    fn fold_marked_device_fn<const N: usize, M: Mode>(&self, args: (&mut Self::Acc, ([T; N], (u64, ()))), mode: M) {
+        fold_by_tree::call((self, args), mode);
+    }
+}
+
+#[device_fn]
+fn fold_by_tree<T: DeviceValue, Op: Reduction<T>, const N: usize>(
+    op: &Op,
+    acc: &mut Op::Acc,
+    pack: [T; N],
+    first_index: u64,
+) {
+    let mut parts = [*acc; N];
+    for i in 0..N {
+        parts[i] = op.lift(pack[i], first_index + i as u64);
+    }
+    for level in 0..const { N.next_power_of_two().ilog2() } {
+        for pair in 0..N / 2 {
+            let (left, right) = ((2 * pair) << level, (2 * pair + 1) << level);
+            if right < N {
+                // The remainders show redop that this cannot panic.
+                parts[left % N] = op.combine(parts[left % N], parts[right % N]);
+            }
+        }
+    }
+    if N > 0 {
+        *acc = op.combine(*acc, parts[0]);
+    }
+}

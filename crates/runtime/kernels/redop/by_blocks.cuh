@@ -1,0 +1,64 @@
+// Kernels in which a row goes to one block or several. The grid is rows by shares.
+#pragma once
+
+#include "redop/grid.cuh"
+#include "redop/span.cuh"
+#include "redop/store.cuh"
+
+namespace redop {
+
+// The blocks take tiles in turn. The few elements outside whole, aligned packs go one to a thread.
+template <class Config, class Op, class Row>
+typename Op::Acc reduce_tiles(const Op& op, const Row& row, u64 length, u32 blocks) {
+  u32 head = 0;
+  if constexpr (Config::loads == Loads::Peeled) {
+    const u64 address = reinterpret_cast<u64>(row.start[0]) + row.skipped * sizeof(typename Op::In);
+    head = u32(rs::min(-address % 16 / sizeof(typename Op::In), length));
+  }
+  const u32 stride = blockDim.x * Config::pack, tile = stride * Config::unroll;
+  const u64 first = head + u64(blockIdx.y) * tile + threadIdx.x * Config::pack;
+  auto acc = op.identity();
+  fold_packs<Config::pack, Config::unroll>(op, acc, row, first, length, stride, u64(blocks) * tile);
+  const u32 ends = head + u32(length - head) % Config::pack;
+#pragma unroll 1
+  for (u32 i = threadIdx.x; i < ends && blockIdx.y == blocks - 1; i += blockDim.x) {
+    const u64 index = i < head ? i : length - ends + i;
+    acc = op.combine(acc, op.lift(row.item(index), index));
+  }
+  return acc;
+}
+
+// `problem.span` is a power of two: the least that a block is worth starting for, or with an ordered grouping
+// exactly its share.
+template <class Config, class Op, class Row>
+void reduce_row_by_blocks(const Op& one, const ProblemOf<Config>& problem, const Row& row, u64 length, u64 count) {
+  using Shape = BlockOfUpTo<Config::max_threads>;
+  const auto& op = across_columns<Config>(one);
+  const u64 spans = (length + problem.span - 1) >> rs::ilog2(problem.span);
+  const u32 blocks = u32(rs::clamp(spans, 1ull, u64(gridDim.y)));
+  if (blockIdx.y >= blocks) return;
+
+  auto acc = op.identity();
+  if constexpr (Config::grouping == Grouping::Any) {
+    acc = block_reduce<Shape>(op, reduce_tiles<Config>(op, row, length, blocks));
+  } else {
+    const u32 warp_span_log2 = rs::ilog2(problem.span) - rs::ilog2(blockDim.x / warp_size);
+    const u64 warp_span = 1ull << warp_span_log2, first = blockIdx.y * problem.span;
+    const u64 begin = first + threadIdx.x / warp_size * warp_span;
+    acc = reduce_span<Config>(op, row, begin, rs::min(begin + warp_span, length), warp_size);
+    const u64 in_block = rs::min(length - first, problem.span);
+    acc = reduce_across_warps<Shape>(op, acc, u32((in_block + warp_span - 1) >> warp_span_log2));
+  }
+  u64* const mailbox = problem.mailbox + u64(blockIdx.x) * (1 + gridDim.y * (sizeof(to_words(acc)) / 4));
+  if (blocks > 1 && !grid_reduce<Shape>(op, acc, blockIdx.y, blocks, mailbox)) return;
+  if (threadIdx.x == 0) store_row<Config>(one, problem, row.output, acc, count);
+}
+
+template <class Config, class Op>
+void reduce_by_blocks(const Op& op, const ProblemOf<Config>& problem) {
+  const auto row = Row<Config, typename Op::In>::number(problem, blockIdx.x);
+  wait_for_previous_kernel();
+  reduce_row_by_blocks<Config>(op, problem, row, problem.length, problem.count);
+}
+
+}  // namespace redop

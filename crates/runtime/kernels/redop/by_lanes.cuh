@@ -1,0 +1,48 @@
+// Kernels in which a row, or a share of one, goes to a warp or less.
+#pragma once
+
+#include "redop/grid.cuh"
+#include "redop/span.cuh"
+#include "redop/store.cuh"
+
+namespace redop {
+
+// Rows of at most one pack. Each thread loads several before it reduces any.
+template <class Config, class Op>
+void reduce_short_rows(const Op& op, const ProblemOf<Config>& problem) {
+  using Rows = Row<Config, typename Op::In>;
+  const u32 length = Config::length != 0 ? Config::length : u32(problem.length);
+  const u64 first = u64(blockIdx.x) * blockDim.x * Config::unroll + threadIdx.x;
+  typename Rows::template Pack<Config::pack> packs[Config::unroll];
+  i64 outputs[Config::unroll];
+  wait_for_previous_kernel();
+#pragma unroll
+  for (u32 i = 0; i < Config::unroll; ++i) {
+    // Reading the last row again is cheaper than a branch.
+    const auto row = Rows::number(problem, rs::min(first + i * blockDim.x, problem.rows.value - 1));
+    packs[i] = row.template load<Config::pack>(0, length);
+    outputs[i] = row.output;
+  }
+#pragma unroll
+  for (u32 i = 0; i < Config::unroll; ++i) {
+    const auto acc = reduce_pack<Config::grouping>(across_columns<Config>(op), packs[i], 0, length);
+    if (first + i * blockDim.x < problem.rows.value) store_row<Config>(op, problem, outputs[i], acc, Config::length != 0 ? length : problem.count);
+  }
+}
+
+// A team for each share of each row. Neighbouring teams have neighbouring rows, so columns coalesce.
+template <class Config, class Op>
+void reduce_by_lanes(const Op& op, const ProblemOf<Config>& problem) {
+  const u32 lanes = u32(problem.lanes);
+  const u64 team = (u64(blockIdx.x) * blockDim.x + threadIdx.x) >> rs::ilog2(lanes);
+  const u64 share = Config::finishes ? u64(team >= problem.rows.value) : problem.rows.quotient(team);
+  const auto row = Row<Config, typename Op::In>::number(problem, team - share * problem.rows.value);
+  const bool has_work = share < problem.splits;
+  const u64 begin = has_work ? share * problem.span : 0;
+  const u64 end = has_work ? rs::min(begin + problem.span, problem.length) : 0;
+  wait_for_previous_kernel();
+  const auto acc = reduce_span<Config>(across_columns<Config>(op), row, begin, end, lanes);
+  if (has_work && Team{lanes}.rank() == 0) store_row<Config>(op, problem, row.output, acc, problem.count, share);
+}
+
+}  // namespace redop

@@ -1,0 +1,5 @@
+// The device API for users' own kernels. `docs/kernels.md` describes it.
+#pragma once
+
+#include "redop/block.cuh"
+#include "redop/tile.cuh"

@@ -1,0 +1,62 @@
+// Joins the results of several blocks within one launch, and orders a launch after the one before it.
+#pragma once
+
+#include "redop/block.cuh"
+
+namespace redop {
+
+// Our kernels may start while the previous one in the stream still runs, so each begins with this.
+inline void wait_for_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+// Each word travels with its own flag in one 8-byte store, so that no fence is needed.
+inline void post(u64* slot, u32 word) { *static_cast<volatile u64*>(slot) = 1ull << 32 | word; }
+
+// Waits for N posted words, and leaves their slots empty for the next launch.
+template <class T>
+T collect(u64* slots) {
+  constexpr u32 count = sizeof(Words<T>) / 4;
+  // The stores were issued before this block drew its ticket, so only a broken GPU gets to the limit.
+  constexpr u32 max_polls = 1 << 24;
+  Words<T> words;
+  for (u32 polls = 0;; ++polls) {
+    u32 arrived = 1;
+#pragma unroll(count <= 64 ? 64 : 4)
+    for (u32 i = 0; i < count; ++i) {
+      const u64 posted = static_cast<volatile u64*>(slots)[i];
+      words[i] = u32(posted);
+      arrived &= u32(posted >> 32);
+    }
+    if (arrived) break;
+    if (polls == max_polls) __trap();
+  }
+  for (u32 i = 0; i < count; ++i) slots[i] = 0;
+  return from_words<T>(words);
+}
+
+// Reduces thread 0's `acc` of `blocks` blocks, in their order. There are no more blocks than threads in one.
+// Returns true in the block that finishes last, whose thread 0 then holds the result.
+// `mailbox` is a ticket counter and a slot for each word of each block: all zero before, and after.
+template <class Shape, class Op>
+bool grid_reduce(const Op& op, typename Op::Acc& acc, u32 block, u32 blocks, u64* mailbox) {
+  using Acc = typename Op::Acc;
+  constexpr u32 count = sizeof(Words<Acc>) / 4;
+  u64* const slots = mailbox + 1;
+  bool is_last = false;
+  if (Shape::rank() == 0) {
+    const auto words = to_words(acc);
+#pragma unroll(count <= 64 ? 64 : 4)
+    for (u32 i = 0; i < count; ++i) post(slots + block * count + i, words[i]);
+    is_last = atomicInc(reinterpret_cast<u32*>(mailbox), blocks - 1) == blocks - 1;
+  }
+  if (!__syncthreads_or(is_last)) return false;
+  if (Shape::rank() < blocks) acc = collect<Acc>(slots + Shape::rank() * count);
+  acc = block_reduce<Shape>(op, acc, blocks);
+  return true;
+}
+
+}  // namespace redop

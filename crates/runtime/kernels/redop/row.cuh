@@ -1,0 +1,153 @@
+// A row: the elements that make one output, in the order of their indices, wherever they lie in memory.
+// With `Config::columns` above 1, a row is that many neighbouring rows, read side by side.
+#pragma once
+
+#include "redop/load.cuh"
+#include "redop/operator.cuh"
+#include "redop/problem.cuh"
+
+namespace redop {
+
+template <class Config>
+using ProblemOf = Problem<Config::Inputs::size, Config::Outputs::size>;
+
+template <class Config, class Element>
+struct Row {
+  using Inputs = typename Config::Inputs;
+  using Addresses = Array<const u8*, Inputs::size>;
+  using Item = rs::Choose<Config::columns == 1, Element, Array<Element, Config::columns>>;
+  template <u32 N>
+  using Pack = Array<Item, N>;
+
+  const ProblemOf<Config>& problem;
+  Addresses start;
+  i64 output = 0;
+  u64 skipped = 0;  // Elements before index 0.
+
+  static Row first(const ProblemOf<Config>& problem) {
+    Row row{problem};
+    Inputs::for_each([&](auto, u32 input) { row.start[input] = problem.inputs[input]; });
+    return row;
+  }
+
+  static Row number(const ProblemOf<Config>& problem, u64 position) {
+    Row row = first(problem);
+    row.output = row.advance(row.start, position, Config::has_runs ? u32(problem.reduced_rank) : 1, u32(problem.rank));
+    return row;
+  }
+
+  // Only the first `valid` items are read, and the rest are unspecified.
+  template <u32 N, Loads loads = Config::loads>
+  Pack<N> load(u64 index, u32 valid = N) const {
+    Pack<N> pack;
+    u64 left_in_run;
+    const Addresses at = locate(index, left_in_run);
+    const bool straddles = Config::has_runs && loads != Loads::Aligned && left_in_run < valid;
+    Inputs::for_each([&](auto part, u32 input) {
+      constexpr u32 bytes = decltype(part)::bytes * Config::columns;
+      if constexpr (loads == Loads::Strided) {
+        Array<Blob<bytes>, N> items;
+        if (straddles) {
+          gather(items, input, index, valid);
+        } else {
+#pragma unroll
+          for (u32 i = 0; i < N; ++i) {
+            items[i] = i < valid ? load_blob<bytes>(at[input] + i * problem.axes[0].strides[input]) : Blob<bytes>{};
+          }
+        }
+        unpack(pack, items, part);
+      } else if constexpr (loads == Loads::Shifted) {
+        constexpr u32 count = N * bytes / 16, alignment = natural_alignment(decltype(part)::bytes);
+        const u32 front = straddles ? u32(left_in_run) * bytes : valid * bytes;
+        auto words = load_shifted<count, alignment>(at[input], 0, front);
+        // The planner keeps packs no longer than runs, so the rest is in the next one.
+        if (straddles) {
+          u64 unused;
+          const u8* next = locate(index + left_in_run, unused)[input];
+          words = splice(words, load_shifted<count, alignment>(next - front, front, valid * bytes), front);
+        }
+        unpack(pack, words, part);
+      } else {
+        unpack(pack, load_words<N * bytes / 16>(at[input], 0, valid * bytes), part);
+      }
+    });
+    return pack;
+  }
+
+  Item item(u64 index) const { return load<1, Loads::Strided>(index)[0]; }
+
+ private:
+  // Moves to `position` along the axes from `begin` to `end`, and returns the change in the output's index.
+  i64 advance(Addresses& addresses, u64 position, u32 begin, u32 end) const {
+    i64 output_change = 0;
+    const auto step = [&](u32 axis, u64 coordinate) {
+      output_change += coordinate * problem.axes[axis].output_stride;
+      Inputs::for_each([&](auto, u32 input) { addresses[input] += coordinate * problem.axes[axis].strides[input]; });
+    };
+#pragma unroll 1
+    for (; begin + 1 < end; ++begin) {
+      const u64 outer = problem.axes[begin].size.quotient(position);
+      step(begin, position - outer * problem.axes[begin].size.value);
+      position = outer;
+    }
+    step(begin, position);
+    return output_change;
+  }
+
+  // A run is a stretch along the innermost reduced axis.
+  Addresses locate(u64 index, u64& left_in_run) const {
+    Addresses at = start;
+    index += skipped;
+    left_in_run = 0;
+    if constexpr (Config::has_runs) {
+      const u64 run = problem.axes[0].size.quotient(index);
+      index -= run * problem.axes[0].size.value;
+      left_in_run = problem.axes[0].size.value - index;
+      advance(at, run, 1, u32(problem.reduced_rank));
+    }
+    Inputs::for_each([&](auto part, u32 input) {
+      constexpr i64 dense = decltype(part)::bytes * Config::columns;
+      at[input] += index * (Config::loads == Loads::Strided ? problem.axes[0].strides[input] : dense);
+    });
+    return at;
+  }
+
+  template <u32 bytes, u64 N>
+  void gather(Array<Blob<bytes>, N>& items, u32 input, u64 index, u32 valid) const {
+    const u8* address = nullptr;
+    u64 left_in_run = 0;
+#pragma unroll
+    for (u32 i = 0; i < N; ++i) {
+      if (i < valid && left_in_run == 0) address = locate(index + i, left_in_run)[input];
+      items[i] = i < valid ? load_blob<bytes>(address) : Blob<bytes>{};
+      address += problem.axes[0].strides[input];
+      --left_in_run;
+    }
+  }
+
+  // Copies one input's values into their places in the pack's elements.
+  template <u64 N, class Values, class Part>
+  static void unpack(Array<Item, N>& pack, const Values& values, Part) {
+    if constexpr (Part::bytes == sizeof(Element)) {
+      memcpy(&pack, &values, sizeof(pack));
+    } else {
+#pragma unroll
+      for (u32 i = 0; i < N * Config::columns; ++i) {
+        u8* element = reinterpret_cast<u8*>(&pack) + i * sizeof(Element);
+        memcpy(element + Part::offset, reinterpret_cast<const u8*>(&values) + i * Part::bytes, Part::bytes);
+      }
+    }
+  }
+};
+
+// The operator over a row's items.
+template <class Config, class Op>
+decltype(auto) across_columns(const Op& op) {
+  if constexpr (Config::columns == 1) {
+    return op;
+  } else {
+    return each<Config::columns>(op);
+  }
+}
+
+}  // namespace redop

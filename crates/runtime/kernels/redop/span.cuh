@@ -1,0 +1,56 @@
+// A team of lanes reduces a span of a row. Every lane of the warp makes the call, each team with its own span,
+// and the result is in the team's first lane. An empty span gives the identity.
+#pragma once
+
+#include "redop/thread.cuh"
+#include "redop/warp.cuh"
+
+namespace redop {
+
+// Each lane keeps its own partial result, and they meet once at the end.
+template <u32 pack, u32 unroll, class Op, class Row>
+typename Op::Acc reduce_span_freely(const Op& op, const Row& row, u64 begin, u64 end, u32 lanes) {
+  const Team team{lanes};
+  auto acc = op.identity();
+  fold_packs<pack, unroll>(op, acc, row, begin + team.rank() * pack, end, lanes * pack, lanes * pack * unroll);
+  const u32 rest = u32(end - begin) % pack;
+  if (rest != 0 && team.rank() == lanes - 1) {
+    fold_some(op, acc, row.template load<pack>(end - rest, rest), end - rest, rest);
+  }
+  return team_reduce(op, acc, team, lanes);
+}
+
+// The lanes meet after every pack. `begin` is a multiple of a power of two that is no less than the span, so
+// that each meeting makes a subtree.
+template <Grouping grouping, u32 pack, u32 depth, class Op, class Row>
+typename Op::Acc reduce_span_in_order(const Op& op, const Row& row, u64 begin, u64 end, u32 lanes) {
+  const Team team{lanes};
+  const u32 tile = lanes * pack, offset = team.rank() * pack;
+  Carries<Op, depth> carries;
+  auto result = op.identity();
+#pragma unroll 1
+  for (u32 position = 0; __any_sync(whole_warp, begin < end); ++position, begin += tile) {
+    const u32 in_tile = u32(rs::min(rs::saturating_sub(end, begin), u64(tile)));
+    auto acc = result;
+    if (offset + pack <= in_tile) {
+      acc = reduce_pack<grouping>(op, row.template load<pack>(begin + offset), begin + offset, pack);
+    } else if (offset < in_tile) {
+      const u32 valid = (in_tile - offset) % pack;
+      acc = reduce_pack<grouping>(op, row.template load<pack>(begin + offset, valid), begin + offset, valid);
+    }
+    acc = team_reduce(op, acc, team, (in_tile + pack - 1) / pack);
+    if (offset == 0 && in_tile > 0) result = carries.push(op, acc, position, begin + tile >= end);
+  }
+  return result;
+}
+
+template <class Config, u32 pack = Config::pack, u32 unroll = Config::unroll, class Op, class Row>
+typename Op::Acc reduce_span(const Op& op, const Row& row, u64 begin, u64 end, u32 lanes) {
+  if constexpr (Config::grouping == Grouping::Any) {
+    return reduce_span_freely<pack, unroll>(op, row, begin, end, lanes);
+  } else {
+    return reduce_span_in_order<Config::grouping, pack, Config::depth>(op, row, begin, end, lanes);
+  }
+}
+
+}  // namespace redop

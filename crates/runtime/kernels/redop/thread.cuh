@@ -1,0 +1,76 @@
+// What one thread does with packs of consecutive elements.
+#pragma once
+
+#include "redop/operator.cuh"
+#include "redop/problem.cuh"
+
+namespace redop {
+
+// Takes in the first `valid` elements, fewer than N, as one full pack for each set bit of `valid`. Full packs
+// keep the operator's `fold` in use, and its counts constant.
+template <class Op, u64 N>
+void fold_some(const Op& op, typename Op::Acc& acc, const Array<typename Op::In, N>& pack, u64 index, u32 valid) {
+  if constexpr (N > 1) {
+    Array<typename Op::In, N / 2> half;
+#pragma unroll
+    for (u32 i = 0; i < N / 2; ++i) half[i] = pack[i];
+    if (valid & N / 2) {
+      op.fold(acc, half, index);
+      index += N / 2;
+#pragma unroll
+      for (u32 i = 0; i < N / 2; ++i) half[i] = pack[N / 2 + i];
+    }
+    fold_some(op, acc, half, index, valid);
+  }
+}
+
+// The partial result of the first `valid` elements, of which there is at least one.
+template <Grouping grouping, class Op, u64 N>
+typename Op::Acc reduce_pack(const Op& op, const Array<typename Op::In, N>& pack, u64 index, u32 valid) {
+  if constexpr (grouping != Grouping::Pairwise && Op::template has_fold<N>) {
+    auto acc = op.identity();
+    if (valid == N) {
+      op.fold(acc, pack, index);
+    } else {
+      fold_some(op, acc, pack, index, valid);
+    }
+    return acc;
+  } else {
+    if (valid == N) return lift_pack(op, pack, index);
+    return tree<N>(op, [&](u32 i) { return op.lift(pack[i], index + i); }, valid);
+  }
+}
+
+// Takes in the full packs that start at `at`, `at + stride` and so on, `unroll` of them at a time, each time
+// moving on by `step`. All loads of one turn are issued before the first is used.
+template <u32 pack, u32 unroll, class Op, class Row>
+void fold_packs(const Op& op, typename Op::Acc& acc, const Row& row, u64 at, u64 end, u32 stride, u64 step) {
+#pragma unroll 1
+  for (; at + (unroll - 1) * stride + pack <= end; at += step) {
+    Array<Array<typename Op::In, pack>, unroll> packs;
+#pragma unroll
+    for (u32 i = 0; i < unroll; ++i) packs[i] = row.template load<pack>(at + i * stride);
+#pragma unroll
+    for (u32 i = 0; i < unroll; ++i) op.fold(acc, packs[i], at + i * stride);
+  }
+  if constexpr (unroll > 1) fold_packs<pack, 1>(op, acc, row, at, end, stride, stride);
+}
+
+// Joins equal subtrees as they arrive, like carries in a binary counter, so that they form the pairwise tree.
+template <class Op, u32 depth>
+struct Carries {
+  typename Op::Acc waiting[depth];
+
+  // `acc` is subtree number `position`. If it is the last, this gives the whole tree's result.
+  typename Op::Acc push(const Op& op, typename Op::Acc acc, u32 position, bool is_last) {
+    u32 level = 0;
+#pragma unroll 1
+    for (; is_last ? position != 0 : position % 2 == 1; position /= 2, ++level) {
+      if (position % 2 == 1) acc = op.combine(waiting[level], acc);
+    }
+    if (!is_last) waiting[level] = acc;
+    return acc;
+  }
+};
+
+}  // namespace redop
