@@ -22,15 +22,20 @@
 extern crate self as redop;
 
 #[cfg(feature = "num-complex")]
+#[allow(missing_docs)]
 mod complex;
 pub mod cuda;
+#[allow(missing_docs)]
 mod ir;
+pub mod laws;
 mod lower;
 pub mod math;
+#[allow(missing_docs)]
 mod operator;
 pub mod ops;
 mod reduction;
 mod scalar;
+#[allow(missing_docs)]
 mod trace;
 mod value;
 

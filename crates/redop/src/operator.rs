@@ -36,6 +36,8 @@ pub struct OperatorInfo {
     pub fields_align: usize,
     pub input_size: usize,
     pub acc_size: usize,
+    /// Whether the accumulator is no more than one number, which is a sign of a cheap `combine`.
+    pub acc_is_scalar: bool,
     pub out_size: usize,
     /// The types of the operator, an element, the accumulator and the result.
     types: fn() -> [Type; 4],
@@ -62,6 +64,7 @@ impl OperatorInfo {
             fields_align: align_of::<Op>(),
             input_size: size_of::<T>(),
             acc_size: size_of::<Op::Acc>(),
+            acc_is_scalar: size_of::<Op::Acc>() <= align_of::<Op::Acc>(),
             out_size: size_of::<Op::Out>(),
             types: || [Op::__device_type(), T::__device_type(), Op::Acc::__device_type(), Op::Out::__device_type()],
             zeros: || [Op::Acc::ZERO.__device_value(), Op::Out::ZERO.__device_value()],

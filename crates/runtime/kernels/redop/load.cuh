@@ -8,16 +8,14 @@ namespace redop {
 // The largest power of two, up to 16, that divides `bytes`. Buffers align their elements that well.
 constexpr u32 natural_alignment(u32 bytes) { return (bytes | 16) & -(bytes | 16); }
 
-template <u32 bytes>
-struct alignas(natural_alignment(bytes)) Blob {
-  static constexpr u32 unit = natural_alignment(bytes) < 4 ? natural_alignment(bytes) : 4;
+// Bytes that are loaded or stored as widely as their alignment allows.
+template <u32 bytes, u32 alignment = natural_alignment(bytes)>
+struct alignas(alignment) Blob {
+  static constexpr u32 unit = alignment < 4 ? alignment : 4;
   rs::UnsignedOfSize<unit> units[bytes / unit];
-};
 
-template <u32 bytes>
-Blob<bytes> load_blob(const u8* address) {
-  return *reinterpret_cast<const Blob<bytes>*>(address);
-}
+  static Blob load(const u8* address) { return *reinterpret_cast<const Blob*>(address); }
+};
 
 // Loads those of `count` aligned words that overlap the bytes from `begin` to `end`.
 template <u32 count>
@@ -41,7 +39,10 @@ Array<u32, 4 * count> load_shifted(const u8* address, u32 begin, u32 end) {
 #pragma unroll
   for (u32 step = 2; step > 0 && 4 * step >= alignment; step /= 2) {
 #pragma unroll
-    for (u32 i = 0; i < 4 * count + step; ++i) words[i] = shift & 4 * step ? words[i + step] : words[i];
+    for (u32 i = 0; i < 4 * count + step; ++i) {
+      const u32 stays = words[i], moves = words[i + step];
+      words[i] = shift & 4 * step ? u32(moves) : u32(stays);
+    }
   }
   Array<u32, 4 * count> shifted;
 #pragma unroll

@@ -46,13 +46,14 @@ struct Row {
     Inputs::for_each([&](auto part, u32 input) {
       constexpr u32 bytes = decltype(part)::bytes * Config::columns;
       if constexpr (loads == Loads::Strided) {
-        Array<Blob<bytes>, N> items;
+        using Loaded = Blob<bytes, natural_alignment(Config::loads == Loads::Shifted ? decltype(part)::bytes : bytes)>;
+        Array<Loaded, N> items;
         if (straddles) {
           gather(items, input, index, valid);
         } else {
 #pragma unroll
           for (u32 i = 0; i < N; ++i) {
-            items[i] = i < valid ? load_blob<bytes>(at[input] + i * problem.axes[0].strides[input]) : Blob<bytes>{};
+            items[i] = i < valid ? Loaded::load(at[input] + i * problem.axes[0].strides[input]) : Loaded{};
           }
         }
         unpack(pack, items, part);
@@ -112,14 +113,14 @@ struct Row {
     return at;
   }
 
-  template <u32 bytes, u64 N>
-  void gather(Array<Blob<bytes>, N>& items, u32 input, u64 index, u32 valid) const {
+  template <class Loaded, u64 N>
+  void gather(Array<Loaded, N>& items, u32 input, u64 index, u32 valid) const {
     const u8* address = nullptr;
     u64 left_in_run = 0;
 #pragma unroll
     for (u32 i = 0; i < N; ++i) {
       if (i < valid && left_in_run == 0) address = locate(index + i, left_in_run)[input];
-      items[i] = i < valid ? load_blob<bytes>(address) : Blob<bytes>{};
+      items[i] = i < valid ? Loaded::load(address) : Loaded{};
       address += problem.axes[0].strides[input];
       --left_in_run;
     }

@@ -1,0 +1,128 @@
+//! The loops over a few thousand consecutive elements, written so that they vectorise.
+
+use redop::{DeviceValue, Reduction};
+
+/// The elements in a pack, or the accumulators that run side by side.
+const WIDTH: usize = 64;
+
+pub struct Leaf<T: DeviceValue, Op: Reduction<T>>(unsafe fn(&Op, &[T], u64) -> Op::Acc);
+
+impl<T: DeviceValue, Op: Reduction<T>> Leaf<T, Op> {
+    pub fn choose(is_free: bool, is_pairwise: bool) -> Self {
+        // The constants keep loops that an operator cannot use from being compiled.
+        if const { Op::__HAS_FOLD } && !is_pairwise {
+            Self::for_this_processor::<FOLDING>()
+        } else if const { !Op::__HAS_FOLD && Op::COMMUTATIVE && size_of::<Op::Acc>() <= 32 } && is_free {
+            Self::for_this_processor::<IN_LANES>()
+        } else {
+            Self::for_this_processor::<PAIRWISE>()
+        }
+    }
+
+    fn for_this_processor<const LOOP: u8>() -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+            #[target_feature(enable = "avx2,fma")]
+            fn with_avx2<T: DeviceValue, Op: Reduction<T>, const LOOP: u8>(op: &Op, elements: &[T], first: u64) -> Op::Acc {
+                reduce::<T, Op, LOOP>(op, elements, first)
+            }
+            return Self(with_avx2::<T, Op, LOOP>);
+        }
+        Self(reduce::<T, Op, LOOP>)
+    }
+
+    /// `elements` is not empty, and `first` is the index of its first.
+    pub fn reduce(&self, op: &Op, elements: &[T], first: u64) -> Op::Acc {
+        // SAFETY: the function needs only the instructions that were detected when it was chosen.
+        unsafe { (self.0)(op, elements, first) }
+    }
+}
+
+const FOLDING: u8 = 0;
+const IN_LANES: u8 = 1;
+const PAIRWISE: u8 = 2;
+
+#[inline(always)]
+fn reduce<T: DeviceValue, Op: Reduction<T>, const LOOP: u8>(op: &Op, elements: &[T], first: u64) -> Op::Acc {
+    match LOOP {
+        FOLDING => folding(op, elements, first),
+        IN_LANES => in_lanes(op, elements, first),
+        _ => pairwise(op, elements, first),
+    }
+}
+
+#[inline(always)]
+fn one_by_one<T: DeviceValue, Op: Reduction<T>>(op: &Op, mut acc: Op::Acc, elements: &[T], first: u64) -> Op::Acc {
+    for (index, &element) in (first..).zip(elements) {
+        acc = op.combine(acc, op.lift(element, index));
+    }
+    acc
+}
+
+#[inline(always)]
+fn folding<T: DeviceValue, Op: Reduction<T>>(op: &Op, elements: &[T], first: u64) -> Op::Acc {
+    let (packs, rest) = elements.as_chunks::<WIDTH>();
+    let mut acc = op.identity();
+    for (number, pack) in packs.iter().enumerate() {
+        op.fold(&mut acc, *pack, first + (number * WIDTH) as u64);
+    }
+    one_by_one(op, acc, rest, first + (packs.len() * WIDTH) as u64)
+}
+
+#[inline(always)]
+fn in_lanes<T: DeviceValue, Op: Reduction<T>>(op: &Op, elements: &[T], first: u64) -> Op::Acc {
+    let (packs, rest) = elements.as_chunks::<WIDTH>();
+    let acc = one_by_one(op, op.identity(), rest, first + (packs.len() * WIDTH) as u64);
+    if packs.is_empty() {
+        return acc;
+    }
+    let mut lanes = [op.identity(); WIDTH];
+    for (number, pack) in packs.iter().enumerate() {
+        for lane in 0..WIDTH {
+            lanes[lane] = op.combine(lanes[lane], op.lift(pack[lane], first + (number * WIDTH + lane) as u64));
+        }
+    }
+    lanes.into_iter().fold(acc, |acc, lane| op.combine(acc, lane))
+}
+
+/// Builds the tree a level at a time. An odd one out moves up unchanged, which is what splitting at the
+/// largest power of two comes to.
+#[inline(always)]
+fn pairwise<T: DeviceValue, Op: Reduction<T>>(op: &Op, elements: &[T], first: u64) -> Op::Acc {
+    if let [only] = elements {
+        return op.lift(*only, first);
+    }
+    // Large accumulators would overflow the stack, and short rows would not repay setting the levels up.
+    if const { size_of::<Op::Acc>() > 64 } || !(16..=BLOCK).contains(&elements.len()) {
+        let (left, right) = elements.split_at(1 << (elements.len() - 1).ilog2());
+        let leaf = Leaf::for_this_processor::<PAIRWISE>();
+        return op.combine(leaf.reduce(op, left, first), leaf.reduce(op, right, first + left.len() as u64));
+    }
+    by_levels(op, elements, first)
+}
+
+const BLOCK: usize = 256;
+
+#[inline(always)]
+fn by_levels<T: DeviceValue, Op: Reduction<T>>(op: &Op, elements: &[T], first: u64) -> Op::Acc {
+    let (mut even, mut odd) = ([Op::Acc::ZERO; BLOCK / 2], [Op::Acc::ZERO; BLOCK / 4]);
+    let (mut level, mut next) = (&mut even[..], &mut odd[..]);
+    let (pairs, single) = elements.as_chunks::<2>();
+    for (at, (acc, &[left, right])) in level.iter_mut().zip(pairs).enumerate() {
+        let index = first + 2 * at as u64;
+        *acc = op.combine(op.lift(left, index), op.lift(right, index + 1));
+    }
+    if let [last] = single {
+        level[pairs.len()] = op.lift(*last, first + 2 * pairs.len() as u64);
+    }
+    let mut len = elements.len().div_ceil(2);
+    while len > 1 {
+        let (pairs, single) = level[..len].as_chunks::<2>();
+        for (acc, &[left, right]) in next.iter_mut().zip(pairs) {
+            *acc = op.combine(left, right);
+        }
+        next[pairs.len()..][..single.len()].copy_from_slice(single);
+        (level, next, len) = (next, level, len.div_ceil(2));
+    }
+    level[0]
+}

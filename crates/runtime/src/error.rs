@@ -1,0 +1,112 @@
+//! What can go wrong.
+
+use std::ops::Range;
+
+/// An error from redop. The device stays usable after each, unless the driver itself says otherwise.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its fields")]
+pub enum Error {
+    #[error("no NVIDIA driver: {reason}; install one for CUDA 12 or later, or set REDOP_DEVICE=cpu")]
+    DriverMissing { reason: String },
+
+    #[error("the NVIDIA driver supports CUDA {found}, but {needed} is needed; update it, or set REDOP_DEVICE=cpu")]
+    DriverTooOld { found: String, needed: String },
+
+    #[error("GPU {ordinal} was asked for, but this machine has {count}")]
+    NoSuchGpu { ordinal: usize, count: usize },
+
+    #[error("REDOP_DEVICE is {value:?}; it must be `cpu`, `gpu` or `gpu:N`")]
+    BadDeviceName { value: String },
+
+    #[error(
+        "no usable NVRTC: {reason}; run `pip install nvidia-cuda-nvrtc` (`nvidia-cuda-nvrtc-cu12` for a \
+         CUDA 12 driver), install a CUDA toolkit, or point REDOP_NVRTC at the library"
+    )]
+    NvrtcMissing { reason: String },
+
+    #[error("NVRTC {found} is too old; install version 12 or later, or point REDOP_NVRTC at one")]
+    NvrtcTooOld { found: String },
+
+    #[error("NVRTC {version} cannot compile for sm_{architecture}; redop needs sm_75 or later, and an NVRTC that knows the GPU")]
+    UnsupportedArchitecture { architecture: u32, version: String },
+
+    /// For a built-in kernel this is a bug in redop. For a user's kernel it is their source's error.
+    #[error("NVRTC rejected {name}:\n{log}")]
+    Compile { name: String, log: String },
+
+    #[error(transparent)]
+    Translate(#[from] redop::TranslateError),
+
+    #[error("{device} has no room for {bytes} bytes")]
+    OutOfMemory { device: String, bytes: u128 },
+
+    #[error("the CUDA driver failed to {action}: {message} (error {code})")]
+    Driver { action: &'static str, code: u32, message: String },
+
+    #[error("a buffer on {buffer} was passed to {device}; upload the data there first")]
+    WrongDevice { buffer: String, device: String },
+
+    #[error("the per-thread default stream is a different stream in each thread; pass a stream of your own")]
+    PerThreadStream,
+
+    #[error("{action} needs a GPU, but the device is the CPU")]
+    NeedsGpu { action: &'static str },
+
+    #[error("the slice {range:?} is not within a length of {len}")]
+    SliceOutOfRange { range: Range<usize>, len: usize },
+
+    #[error("the shape {shape:?} does not hold exactly {len} elements")]
+    WrongElementCount { shape: Vec<usize>, len: usize },
+
+    #[error("a view with offset {offset}, shape {shape:?} and strides {strides:?} leaves its buffer of {len} elements")]
+    ViewOutOfBounds { offset: usize, shape: Vec<usize>, strides: Vec<isize>, len: usize },
+
+    #[error("the shape {shape:?} has more than 2^48 elements")]
+    ShapeTooLarge { shape: Vec<usize> },
+
+    #[error("a view has at most 8 dimensions, but {rank} were given")]
+    TooManyDimensions { rank: usize },
+
+    #[error("the shape {shape:?} needs one stride for each dimension, but the strides are {strides:?}")]
+    WrongStrideCount { shape: Vec<usize>, strides: Vec<isize> },
+
+    #[error("the shape {shape:?} has no axis {axis}")]
+    NoSuchAxis { axis: usize, shape: Vec<usize> },
+
+    #[error("axis {axis} is repeated in {axes:?}")]
+    RepeatedAxis { axis: usize, axes: Vec<usize> },
+
+    #[error("{axes:?} must name each of the view's {rank} axes")]
+    IncompletePermutation { axes: Vec<usize>, rank: usize },
+
+    #[error("zipped inputs must have one shape, but {first:?} is zipped with {other:?}")]
+    ShapeMismatch { first: Vec<usize>, other: Vec<usize> },
+
+    #[error("the call gives {expected} values, but the output holds {found}")]
+    WrongOutputLength { expected: u64, found: usize },
+
+    #[error("an output of {len} elements cannot have a stride of 0")]
+    OverlappingOutput { len: usize },
+
+    #[error("a chunk must be contiguous, but this one has shape {shape:?} and strides {strides:?}")]
+    NotContiguous { shape: Vec<usize>, strides: Vec<isize> },
+
+    #[error("{found} values were given for a buffer of {expected}")]
+    WrongLength { expected: usize, found: usize },
+
+    #[error("offsets must be contiguous, with one more value than there are segments, but their shape is {shape:?}")]
+    BadOffsetsLayout { shape: Vec<usize> },
+
+    #[error("segment {segment} runs from {begin} to {end}; offsets must not decrease, or pass the length of {len}")]
+    BadOffsets { segment: u64, begin: u64, end: u64, len: u64 },
+
+    #[error("{what} of `{operator}` takes {bytes} bytes; it must be {allowed}")]
+    UnsupportedSize { operator: String, what: &'static str, bytes: usize, allowed: &'static str },
+
+    #[error("the operator `{operator}` panicked: {message}")]
+    Panicked { operator: String, message: String },
+
+    #[error("{name:?} cannot name {what}: {reason}")]
+    BadName { name: String, what: &'static str, reason: &'static str },
+}

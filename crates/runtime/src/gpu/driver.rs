@@ -1,0 +1,90 @@
+//! Finding the CUDA driver, and turning its failures into errors.
+
+use std::ffi::{CStr, c_int};
+use std::sync::OnceLock;
+
+use cudarc::driver::sys::{self, CUdevice_attribute, CUresult};
+use cudarc::driver::{DriverError, result};
+use libloading::Library;
+
+use crate::Error;
+use crate::inspect::{Gpu, Target, Version};
+
+const OLDEST: Version = Version { major: 12, minor: 0 };
+
+/// cudarc panics on a missing library or symbol, so nothing of it is called until this has succeeded.
+pub fn driver_version() -> Result<Version, Error> {
+    static PROBED: OnceLock<Result<(Version, Library), Error>> = OnceLock::new();
+    let probe = || {
+        let missing = |error: libloading::Error| Error::DriverMissing {
+            reason: std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string),
+        };
+        let mut number = 0;
+        // SAFETY: this is the system's CUDA driver, and the function has the type that `cuda.h` gives it.
+        let library = unsafe {
+            let library = Library::new(if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" }).map_err(missing)?;
+            let get = library.get::<unsafe extern "C" fn(*mut c_int) -> c_int>("cuDriverGetVersion").map_err(missing)?;
+            get(&mut number);
+            library
+        };
+        Ok((Version { major: number as u32 / 1000, minor: number as u32 % 1000 / 10 }, library))
+    };
+    PROBED.get_or_init(probe).as_ref().map(|probed| probed.0).map_err(Clone::clone)
+}
+
+pub fn count() -> Result<usize, Error> {
+    let version = driver_version()?;
+    if version < OLDEST {
+        return Err(Error::DriverTooOld { found: version.to_string(), needed: format!("CUDA {OLDEST}") });
+    }
+    match result::init().and_then(|()| result::device::get_count()) {
+        Ok(count) => Ok(count as usize),
+        Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => Ok(0),
+        Err(DriverError(CUresult::CUDA_ERROR_STUB_LIBRARY)) => Err(Error::DriverMissing { reason: "the library found is a stub".into() }),
+        Err(error) => Err(failure("start", error.0)),
+    }
+}
+
+pub fn describe(ordinal: usize) -> Result<Gpu, Error> {
+    let described = || {
+        let device = result::device::get(ordinal as c_int)?;
+        // SAFETY: `device` came from the driver just now.
+        let attribute = |which| unsafe { result::device::get_attribute(device, which) }.map(|value| value as u32);
+        let major = attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        let minor = attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        let target = Target::new(10 * major + minor, attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?);
+        // SAFETY: as above.
+        let memory = unsafe { result::device::total_mem(device) }? as u64;
+        Ok(Gpu { name: result::device::get_name(device)?, memory, target })
+    };
+    described().to("describe the GPU")
+}
+
+fn failure(action: &'static str, code: CUresult) -> Error {
+    let mut text = std::ptr::null();
+    // SAFETY: on success the driver gives a static C string.
+    let message = unsafe {
+        match sys::cuGetErrorString(code, &mut text) {
+            CUresult::CUDA_SUCCESS => CStr::from_ptr(text).to_string_lossy().into(),
+            _ => "unknown error".into(),
+        }
+    };
+    Error::Driver { action, code: code as u32, message }
+}
+
+/// Names what a driver call was for, as in `.to("launch a kernel")`.
+pub trait Attempt<T> {
+    fn to(self, action: &'static str) -> Result<T, Error>;
+}
+
+impl<T> Attempt<T> for Result<T, DriverError> {
+    fn to(self, action: &'static str) -> Result<T, Error> {
+        self.map_err(|error| failure(action, error.0))
+    }
+}
+
+impl Attempt<()> for CUresult {
+    fn to(self, action: &'static str) -> Result<(), Error> {
+        self.result().to(action)
+    }
+}

@@ -1,0 +1,44 @@
+//! Rows that interleave in memory, as the columns of a matrix do, so that threads lie across them.
+
+use super::packs::{Packs, natural_alignment};
+use super::{Launch, Loads, Planner, Shape, Strategy, floor_power};
+
+/// Up to this many columns are too few for a warp to lie across.
+const MAX_NARROW: u64 = 4;
+
+impl Planner<'_> {
+    pub(super) fn columns(&self, shape: &Shape) -> Launch {
+        let (tuning, across, length, item) = (&self.tuning, &shape.kept[0], shape.length(), shape.item_bytes());
+        let are_adjacent = shape.steps_by(across, 1);
+        if are_adjacent
+            && across.size <= MAX_NARROW
+            && across.size * self.acc_bytes() <= 128
+            && length > 64
+            && self.least_wide_pack(shape, across.size).is_some()
+        {
+            return self.rows(shape.clone(), across.size);
+        }
+
+        // Short columns make up the tile in width.
+        let width = tuning.column_bytes.max(tuning.column_tile_bytes / length.next_power_of_two()).min(16);
+        let mut columns = if are_adjacent { floor_power((width / item).min(128 / self.acc_bytes())) } else { 1 };
+        while columns > 1 && !can_load_across(shape, columns) {
+            columns /= 2;
+        }
+        let pack = floor_power(tuning.column_tile_bytes / (columns * item)).min(self.longest_pack()).min(32);
+        if length <= pack {
+            return self.short_rows(shape.clone(), columns, Loads::Strided);
+        }
+        let packs = Packs { loads: Loads::Strided, pack, unroll: 1 };
+        self.in_shares(self.base(Strategy::ByLanes, shape.clone(), columns, packs), 1, tuning.column_waves, 4)
+    }
+}
+
+/// Whether every group of `columns` is whole, and aligned for one load.
+fn can_load_across(shape: &Shape, columns: u64) -> bool {
+    let alignment = |bytes| natural_alignment(bytes * columns);
+    let steps = shape.bytes.iter().zip(shape.reduced[0].strides);
+    shape.kept[0].size.is_multiple_of(columns)
+        && shape.runs_are_aligned(1, alignment)
+        && steps.into_iter().all(|(&bytes, stride)| (stride.unsigned_abs() * bytes).is_multiple_of(alignment(bytes)))
+}

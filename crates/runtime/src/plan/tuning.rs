@@ -1,0 +1,70 @@
+//! Every number that the planner was tuned by. They were measured on an H100.
+
+#[derive(Clone, Copy)]
+pub struct Tuning {
+    /// A pack's bytes for an operator that does little for each pack.
+    pub light_pack_bytes: u64,
+    /// A pack's bytes where longer packs spread the cost of a `fold` or of a meeting between lanes.
+    pub heavy_pack_bytes: u64,
+    /// What a thread loads before it uses any of it.
+    pub bytes_in_flight: u64,
+    /// What a thread reduces when there are rows enough to fill the GPU.
+    pub bytes_per_thread: u64,
+    /// What a thread reduces when there are not.
+    pub least_bytes_per_thread: u64,
+    /// What one block reduces before a second is worth their meeting.
+    pub bytes_for_one_block: u64,
+    /// What each of several blocks reduces at least.
+    pub least_bytes_per_block: u64,
+    /// The bytes of one load across neighbouring columns.
+    pub column_bytes: u64,
+    /// What a thread loads at once from columns.
+    pub column_tile_bytes: u64,
+    /// Work is cut into this many times what the GPU holds at once, so that the last wave matters little.
+    pub waves: u64,
+    /// The same for columns, whose partial results cost more.
+    pub column_waves: u64,
+    /// The threads in a block whose warps work apart.
+    pub threads: u64,
+    /// The most threads in a block that works on one row.
+    pub max_threads: u64,
+    /// The threads on a multiprocessor when each may use 64 registers.
+    pub resident_threads: u64,
+    /// An ordered row longer than this is cut into many shares that a second kernel merges.
+    pub two_pass_bytes: u64,
+    /// The longest segment that one warp reduces alone, unless the input is huge.
+    pub segment_piece_bytes: u64,
+    pub pdl: u64,
+}
+
+pub static TUNING: parking_lot::RwLock<Tuning> = parking_lot::RwLock::new(DEFAULT);
+const DEFAULT: Tuning = Tuning {
+    light_pack_bytes: 16,
+    heavy_pack_bytes: 64,
+    bytes_in_flight: 128,
+    bytes_per_thread: 512,
+    least_bytes_per_thread: 32,
+    bytes_for_one_block: 64 << 10,
+    least_bytes_per_block: 16 << 10,
+    column_bytes: 4,
+    column_tile_bytes: 64,
+    waves: 8,
+    column_waves: 4,
+    threads: 256,
+    max_threads: 512,
+    resident_threads: 1024,
+    two_pass_bytes: 64 << 20,
+    segment_piece_bytes: 16 << 10,
+    pdl: 1,
+};
+
+/// temp
+pub fn set_tuning(text: &str) {
+    let mut t = DEFAULT;
+    for item in text.split(',').filter(|item| item.contains('=')) {
+        let (key, value) = item.split_once('=').unwrap();
+        macro_rules! keys { ($($k:ident)*) => { match key { $(stringify!($k) => t.$k = value.parse().unwrap(),)* _ => panic!("{key}") } } }
+        keys!(light_pack_bytes heavy_pack_bytes bytes_in_flight bytes_per_thread least_bytes_per_thread bytes_for_one_block least_bytes_per_block column_bytes column_tile_bytes waves column_waves threads max_threads resident_threads two_pass_bytes segment_piece_bytes pdl);
+    }
+    *TUNING.write() = t;
+}
