@@ -1,7 +1,7 @@
 // One warp for each row, and four rows to a block. The second pass over a row comes from the cache.
 
-extern "C" __global__ void layer_norm(const float* input, const float* weight, const float* bias, float* output,
-                                      unsigned rows, unsigned columns, const Moments op) {
+extern "C" __global__ void layer_norm(const float* input, const float* weight, const float* bias,
+                                      float* output, unsigned rows, unsigned columns, const Moments op) {
   const unsigned row = blockIdx.x * blockDim.y + threadIdx.y;
   if (row >= rows) return;
   const auto start = static_cast<unsigned long long>(row) * columns;

@@ -9,19 +9,25 @@ const COLUMNS: u32 = 777;
 
 fn main() -> Result<(), Error> {
     let moments = (Mean, Variance { ddof: 0 });
-    let builder = KernelBuilder::new("layer_norm", include_str!("layer_norm.cu")).operator::<f32, _>("Moments", &moments);
+    let builder = KernelBuilder::new("layer_norm", include_str!("layer_norm.cu"))
+        .operator::<f32, _>("Moments", &moments);
     let device = Device::best()?;
     if !device.is_gpu() {
-        println!("NOT RUN: layer_norm needs a GPU. Its source has {} lines.", builder.source()?.source().lines().count());
+        println!(
+            "NOT RUN: layer_norm needs a GPU. Its source has {} lines.",
+            builder.source()?.source().lines().count()
+        );
         return Ok(());
     }
 
     let values: Vec<f32> = (0..ROWS * COLUMNS).map(|i| 5.0 + (i as f32 * 0.37).sin()).collect();
     let input = device.upload(&values)?;
-    let (weight, bias) = (device.upload(&[2.0f32; COLUMNS as usize])?, device.upload(&[0.5f32; COLUMNS as usize])?);
+    let (weight, bias) =
+        (device.upload(&[2.0f32; COLUMNS as usize])?, device.upload(&[0.5f32; COLUMNS as usize])?);
     let mut output = device.zeros::<f32>(values.len())?;
     let kernel = builder.build(&device)?;
-    let launch = kernel.launch([ROWS.div_ceil(4), 1, 1], [32, 4, 1]).input(&input).input(&weight).input(&bias);
+    let launch =
+        kernel.launch([ROWS.div_ceil(4), 1, 1], [32, 4, 1]).input(&input).input(&weight).input(&bias);
     // SAFETY: the arguments match the parameters, and the buffers have the sizes that the kernel is told.
     unsafe { launch.output(&mut output).value(&ROWS).value(&COLUMNS).operator::<f32, _>(&moments).run() }?;
 

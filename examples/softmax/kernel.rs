@@ -13,7 +13,8 @@ pub struct Softmax {
 
 pub fn builder(columns: u32) -> KernelBuilder {
     let packs = columns.div_ceil(4 * THREADS);
-    let source = format!("constexpr unsigned threads = {THREADS}, packs = {packs};\n{}", include_str!("softmax.cu"));
+    let source =
+        format!("constexpr unsigned threads = {THREADS}, packs = {packs};\n{}", include_str!("softmax.cu"));
     KernelBuilder::new("softmax", &source).operator::<f32, _>("LogSumExp", &LogSumExp)
 }
 

@@ -2,7 +2,9 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Ident, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Path, Signature, TraitItem, Type, parse_quote};
+use syn::{
+    Ident, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Path, Signature, TraitItem, Type, parse_quote,
+};
 
 use crate::body::Owner;
 use crate::report::{Report, generated_at};
@@ -84,7 +86,8 @@ pub fn split_methods(
         match item {
             ImplItem::Fn(method) => {
                 let (attrs, vis, sig) = (&method.attrs, &method.vis, &method.sig);
-                let split = Marked { attrs, vis, sig, block: &method.block }.split(owner, home, &checks(sig), report);
+                let split =
+                    Marked { attrs, vis, sig, block: &method.block }.split(owner, home, &checks(sig), report);
                 siblings.push(split.sibling);
                 *item = ImplItem::Verbatim(split.visible);
             }

@@ -39,7 +39,13 @@ pub struct Split {
 
 impl Marked<'_> {
     /// `home` is the type or trait that the sibling will belong to. `checks` go in the visible function.
-    pub fn split(&self, owner: &Owner, home: &TokenStream, checks: &TokenStream, report: &mut Report) -> Split {
+    pub fn split(
+        &self,
+        owner: &Owner,
+        home: &TokenStream,
+        checks: &TokenStream,
+        report: &mut Report,
+    ) -> Split {
         let Self { attrs, vis, sig, block } = self;
         let errors_before = report.count();
         check_signature(sig, report);
@@ -164,7 +170,9 @@ fn forwarding_signature(sig: &Signature) -> (Signature, Vec<Ident>) {
             FnArg::Typed(parameter) => {
                 let name = match &*parameter.pat {
                     Pat::Ident(binding) => binding.ident.clone(),
-                    other => format_ident!("arg{position}", span = Span::mixed_site().located_at(other.span())),
+                    other => {
+                        format_ident!("arg{position}", span = Span::mixed_site().located_at(other.span()))
+                    }
                 };
                 *parameter.pat = Pat::Verbatim(name.to_token_stream());
                 names.push(name);

@@ -33,6 +33,7 @@ macro_rules! operators {
         pub(crate) fn $name<T: Float>($a: Complex<T>, $b: $right) -> Complex<T> $body
 
         #[device_fn]
+        #[allow(dead_code, reason = "the CPU runs num-complex's own operator")]
         fn $assigning<T: Float>(a: &mut Complex<T>, b: $right) {
             *a = $name(*a, b);
         }

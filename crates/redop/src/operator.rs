@@ -4,8 +4,8 @@ use std::any::{TypeId, type_name};
 
 use crate::cuda::hardware::hardware_combine;
 use crate::cuda::module::{Interface, print};
-use crate::ir::{FunctionId, Module, Type, Value};
 use crate::ir::usage::reads_param;
+use crate::ir::{FunctionId, Module, Type, Value};
 use crate::lower::lower;
 use crate::trace::{Fact, Tracer};
 use crate::{DeviceValue, Reduction};
@@ -66,7 +66,9 @@ impl OperatorInfo {
             acc_size: size_of::<Op::Acc>(),
             acc_is_scalar: size_of::<Op::Acc>() <= align_of::<Op::Acc>(),
             out_size: size_of::<Op::Out>(),
-            types: || [Op::__device_type(), T::__device_type(), Op::Acc::__device_type(), Op::Out::__device_type()],
+            types: || {
+                [Op::__device_type(), T::__device_type(), Op::Acc::__device_type(), Op::Out::__device_type()]
+            },
             zeros: || [Op::Acc::ZERO.__device_value(), Op::Out::ZERO.__device_value()],
             trace: trace::<T, Op>,
         }
@@ -97,7 +99,9 @@ impl OperatorInfo {
             ],
             // What a call that panicked leaves behind. Zero bytes are not a value of every enum.
             constants: match can_panic.then(self.zeros) {
-                Some([zero_acc, zero_out]) => vec![("zero_acc", &acc, zero_acc), ("zero_out", &out, zero_out)],
+                Some([zero_acc, zero_out]) => {
+                    vec![("zero_acc", &acc, zero_acc), ("zero_out", &out, zero_out)]
+                }
                 None => Vec::new(),
             },
             entries: names.zip(roots).collect(),
@@ -110,11 +114,18 @@ impl OperatorInfo {
     pub fn reads_indices(&self) -> Result<bool, TranslateError> {
         let (module, roots) = traced_module(|tracer| (self.trace)(tracer, &FOLD_SIZES))?;
         let takes_index = roots.iter().enumerate().filter(|(position, _)| *position == 1 || *position > 3);
-        Ok(takes_index.map(|(_, root)| *root).any(|root| reads_param(&module, root, module.functions[root.0].param_count - 1)))
+        Ok(takes_index
+            .map(|(_, root)| *root)
+            .any(|root| reads_param(&module, root, module.functions[root.0].param_count - 1)))
     }
 
     /// Kernels read and write memory as these types, so a hand-written impl must not swap in other code.
-    fn check_signatures(&self, module: &Module, roots: &[FunctionId], fold_sizes: &[usize]) -> Result<(), TranslateError> {
+    fn check_signatures(
+        &self,
+        module: &Module,
+        roots: &[FunctionId],
+        fold_sizes: &[usize],
+    ) -> Result<(), TranslateError> {
         let [fields, input, acc, out] = (self.types)();
         let (this, index) = (Type::Ref(fields.into()), u64::__device_type());
         let mut expected = vec![
@@ -135,7 +146,10 @@ impl OperatorInfo {
         if found.eq(expected) {
             return Ok(());
         }
-        Err(TranslateError { function: self.name(), problem: "its `impl` was not made by `#[reduction_op]`".into() })
+        Err(TranslateError {
+            function: self.name(),
+            problem: "its `impl` was not made by `#[reduction_op]`".into(),
+        })
     }
 }
 

@@ -18,11 +18,11 @@ pub mod scope {
     pub use crate::complex::ComplexMethods as _;
     pub use crate::trace::companions::{Default as _, From as _, Into as _};
     pub use crate::trace::methods::{
-        ArrayGuard as _, ArrayMethods as _, BitGuard as _, BitMethods as _, CallToF32BeforeClassifyingAnFp8 as _,
-        Conversions as _, FloatFunctions as _, FloatGuard as _, FloatMethods as _, IntGuard as _, IntMethods as _,
-        OrdMethods as _, ScalarGuard as _, ScalarMethods as _, SignedGuard as _, SignedMethods as _,
-        UnsignedGuard as _, UnsignedMethods as _, UseConvertForACorrectlyRoundedResult as _, WideFloatGuard as _,
-        WideFloatMethods as _,
+        ArrayGuard as _, ArrayMethods as _, BitGuard as _, BitMethods as _,
+        CallToF32BeforeClassifyingAnFp8 as _, Conversions as _, FloatFunctions as _, FloatGuard as _,
+        FloatMethods as _, IntGuard as _, IntMethods as _, OrdMethods as _, ScalarGuard as _,
+        ScalarMethods as _, SignedGuard as _, SignedMethods as _, UnsignedGuard as _, UnsignedMethods as _,
+        UseConvertForACorrectlyRoundedResult as _, WideFloatGuard as _, WideFloatMethods as _,
     };
     pub use crate::trace::operators::kinds as __kinds;
     pub use crate::trace::std_fns::Unmarked as __Callee;

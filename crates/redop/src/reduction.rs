@@ -60,7 +60,11 @@ pub trait Reduction<T: DeviceValue>: DeviceValue {
 
     #[doc(hidden)]
     #[allow(clippy::type_complexity)]
-    fn fold_marked_device_fn<const N: usize, M: Mode>(&self, args: (&mut Self::Acc, ([T; N], (u64, ()))), mode: M) {
+    fn fold_marked_device_fn<const N: usize, M: Mode>(
+        &self,
+        args: (&mut Self::Acc, ([T; N], (u64, ()))),
+        mode: M,
+    ) {
         fold_by_tree::call((self, args), mode);
     }
 }

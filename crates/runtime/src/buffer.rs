@@ -136,6 +136,10 @@ impl<T: DeviceValue> Buffer<T> {
 
 impl<T: DeviceValue> fmt::Debug for Buffer<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.debug_struct("Buffer").field("len", &self.len()).field("on", &self.memory().place()).finish()
+        formatter
+            .debug_struct("Buffer")
+            .field("len", &self.len())
+            .field("on", &self.memory().place())
+            .finish()
     }
 }

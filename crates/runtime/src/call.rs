@@ -26,14 +26,22 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub fn new(operator: &'a OperatorInfo, order: Order, inputs: &'a [InputPart], over: Over<'a>) -> Result<Self, Error> {
+    pub fn new(
+        operator: &'a OperatorInfo,
+        order: Order,
+        inputs: &'a [InputPart],
+        over: Over<'a>,
+    ) -> Result<Self, Error> {
         check_sizes(operator)?;
         if let Some(part) = inputs.iter().find(|part| part.bytes == 0) {
             return Err(unsupported_size(operator, "an element", part.bytes, "from 1 byte to 16 KiB"));
         }
         let layout = &inputs[0].layout;
         if let Some(other) = inputs.iter().find(|part| part.layout.shape != layout.shape) {
-            return Err(Error::ShapeMismatch { first: layout.shape.to_vec(), other: other.layout.shape.to_vec() });
+            return Err(Error::ShapeMismatch {
+                first: layout.shape.to_vec(),
+                other: other.layout.shape.to_vec(),
+            });
         }
         let (reduced_axes, offsets) = match over {
             Over::Everything => (u32::MAX, None),
@@ -94,6 +102,11 @@ pub fn check_sizes(operator: &OperatorInfo) -> Result<(), Error> {
     }
 }
 
-fn unsupported_size(operator: &OperatorInfo, what: &'static str, bytes: usize, allowed: &'static str) -> Error {
+fn unsupported_size(
+    operator: &OperatorInfo,
+    what: &'static str,
+    bytes: usize,
+    allowed: &'static str,
+) -> Error {
     Error::UnsupportedSize { operator: operator.name(), what, bytes, allowed }
 }

@@ -118,7 +118,12 @@ impl Device {
     }
 
     /// The values must fit.
-    pub(crate) fn write_at<T: DeviceValue>(&self, buffer: &mut Buffer<T>, start: usize, values: &[T]) -> Result<(), Error> {
+    pub(crate) fn write_at<T: DeviceValue>(
+        &self,
+        buffer: &mut Buffer<T>,
+        start: usize,
+        values: &[T],
+    ) -> Result<(), Error> {
         self.check_owns(buffer.memory())?;
         assert!(values.len() <= buffer.len() - start);
         match (&mut buffer.storage, &self.gpu) {
@@ -148,7 +153,9 @@ impl Device {
     /// Every element must be written before the buffer is read.
     pub(crate) unsafe fn unwritten<T: DeviceValue>(&self, len: usize) -> Result<Buffer<T>, Error> {
         match &self.gpu {
-            Some(stream) => Ok(Buffer { storage: Storage::Gpu(Allocation::new::<T>(stream, len)?, len, PhantomData) }),
+            Some(stream) => {
+                Ok(Buffer { storage: Storage::Gpu(Allocation::new::<T>(stream, len)?, len, PhantomData) })
+            }
             None => self.zeros(len),
         }
     }
@@ -156,7 +163,9 @@ impl Device {
     pub(crate) fn check_owns(&self, memory: Memory) -> Result<(), Error> {
         match (memory, &self.gpu) {
             (Memory::Host(_), None) => Ok(()),
-            (Memory::Gpu(allocation), Some(stream)) if Arc::ptr_eq(allocation.context(), &stream.context) => Ok(()),
+            (Memory::Gpu(allocation), Some(stream)) if Arc::ptr_eq(allocation.context(), &stream.context) => {
+                Ok(())
+            }
             _ => {
                 let device = self.gpu.as_ref().map_or("the CPU".into(), |stream| stream.context.place());
                 Err(Error::WrongDevice { buffer: memory.place(), device })

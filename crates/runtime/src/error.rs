@@ -10,7 +10,9 @@ pub enum Error {
     #[error("no NVIDIA driver: {reason}; install one for CUDA 12 or later, or set REDOP_DEVICE=cpu")]
     DriverMissing { reason: String },
 
-    #[error("the NVIDIA driver supports CUDA {found}, but {needed} is needed; update it, or set REDOP_DEVICE=cpu")]
+    #[error(
+        "the NVIDIA driver supports CUDA {found}, but {needed} is needed; update it, or set REDOP_DEVICE=cpu"
+    )]
     DriverTooOld { found: String, needed: String },
 
     #[error("GPU {ordinal} was asked for, but this machine has {count}")]
@@ -28,7 +30,9 @@ pub enum Error {
     #[error("NVRTC {found} is too old; install version 12 or later, or point REDOP_NVRTC at one")]
     NvrtcTooOld { found: String },
 
-    #[error("NVRTC {version} cannot compile for sm_{architecture}; redop needs sm_75 or later, and an NVRTC that knows the GPU")]
+    #[error(
+        "NVRTC {version} cannot compile for sm_{architecture}; redop needs sm_75 or later, and an NVRTC that knows the GPU"
+    )]
     UnsupportedArchitecture { architecture: u32, version: String },
 
     /// For a built-in kernel this is a bug in redop. For a user's kernel it is their source's error.
@@ -59,7 +63,9 @@ pub enum Error {
     #[error("the shape {shape:?} does not hold exactly {len} elements")]
     WrongElementCount { shape: Vec<usize>, len: usize },
 
-    #[error("a view with offset {offset}, shape {shape:?} and strides {strides:?} leaves its buffer of {len} elements")]
+    #[error(
+        "a view with offset {offset}, shape {shape:?} and strides {strides:?} leaves its buffer of {len} elements"
+    )]
     ViewOutOfBounds { offset: usize, shape: Vec<usize>, strides: Vec<isize>, len: usize },
 
     #[error("the shape {shape:?} has more than 2^48 elements")]
@@ -95,10 +101,14 @@ pub enum Error {
     #[error("{found} values were given for a buffer of {expected}")]
     WrongLength { expected: usize, found: usize },
 
-    #[error("offsets must be contiguous, with one more value than there are segments, but their shape is {shape:?}")]
+    #[error(
+        "offsets must be contiguous, with one more value than there are segments, but their shape is {shape:?}"
+    )]
     BadOffsetsLayout { shape: Vec<usize> },
 
-    #[error("segment {segment} runs from {begin} to {end}; offsets must not decrease, or pass the length of {len}")]
+    #[error(
+        "segment {segment} runs from {begin} to {end}; offsets must not decrease, or pass the length of {len}"
+    )]
     BadOffsets { segment: u64, begin: u64, end: u64, len: u64 },
 
     #[error("{what} of `{operator}` takes {bytes} bytes; it must be {allowed}")]

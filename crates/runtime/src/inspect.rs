@@ -84,24 +84,46 @@ impl Target {
     }
 
     /// The plan and the kernels for `op` over `axes` of a row-major array of `T`.
-    pub fn plan<T: DeviceValue, Op: Reduction<T>>(&self, op: &Op, shape: &[usize], axes: &[usize], order: Order) -> Result<(Plan, Vec<KernelSource>), Error> {
+    pub fn plan<T: DeviceValue, Op: Reduction<T>>(
+        &self,
+        op: &Op,
+        shape: &[usize],
+        axes: &[usize],
+        order: Order,
+    ) -> Result<(Plan, Vec<KernelSource>), Error> {
         let _ = op;
         self.plan_erased(&OperatorInfo::of::<T, Op>(), shape, Over::Axes(axes), order)
     }
 
     /// The same for `segments` segments of an array of `len` elements.
-    pub fn plan_segments<T: DeviceValue, Op: Reduction<T>>(&self, op: &Op, len: usize, segments: usize, order: Order) -> Result<(Plan, Vec<KernelSource>), Error> {
+    pub fn plan_segments<T: DeviceValue, Op: Reduction<T>>(
+        &self,
+        op: &Op,
+        len: usize,
+        segments: usize,
+        order: Order,
+    ) -> Result<(Plan, Vec<KernelSource>), Error> {
         let _ = op;
         let offsets = imaginary(&[segments.saturating_add(1)], size_of::<u64>())?;
         self.plan_erased(&OperatorInfo::of::<T, Op>(), &[len], Over::Segments(&offsets), order)
     }
 
-    fn plan_erased(&self, operator: &OperatorInfo, shape: &[usize], over: Over, order: Order) -> Result<(Plan, Vec<KernelSource>), Error> {
+    fn plan_erased(
+        &self,
+        operator: &OperatorInfo,
+        shape: &[usize],
+        over: Over,
+        order: Order,
+    ) -> Result<(Plan, Vec<KernelSource>), Error> {
         let inputs = [imaginary(shape, operator.input_size)?];
         let call = Call::new(operator, order, &inputs, over)?;
         let plan = Plan::new(&call, Some(self));
-        let keys = plan.launches.iter().map(|launch| KernelKey::new(&call, launch.kernel, [Piece::whole(operator.out_size)].into_iter()));
-        let sources = keys.map(|key| key.source(operator).map(|source| KernelSource { name: source.entry, text: source.text }));
+        let keys = plan.launches.iter().map(|launch| {
+            KernelKey::new(&call, launch.kernel, [Piece::whole(operator.out_size)].into_iter())
+        });
+        let sources = keys.map(|key| {
+            key.source(operator).map(|source| KernelSource { name: source.entry, text: source.text })
+        });
         let sources = sources.collect::<Result<_, _>>()?;
         Ok((plan, sources))
     }
@@ -110,7 +132,12 @@ impl Target {
 /// An array that is planned for and never read.
 fn imaginary(shape: &[usize], bytes: usize) -> Result<InputPart<'static>, Error> {
     let len = shape.iter().fold(1usize, |len, &size| len.wrapping_mul(size));
-    Ok(InputPart { memory: Memory::Host(std::ptr::null_mut()), layout: Layout::row_major(shape, len)?, offset: 0, bytes })
+    Ok(InputPart {
+        memory: Memory::Host(std::ptr::null_mut()),
+        layout: Layout::row_major(shape, len)?,
+        offset: 0,
+        bytes,
+    })
 }
 
 /// A kernel's CUDA source. The text may change in any release.

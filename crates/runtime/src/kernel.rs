@@ -64,7 +64,11 @@ impl KernelBuilder {
     pub fn build(&self, device: &Device) -> Result<Kernel, Error> {
         let (source, can_panic) = self.translate()?;
         let stream = device.gpu.clone().ok_or(Error::NeedsGpu { action: "a CUDA kernel" })?;
-        Ok(Kernel { function: stream.context.user_kernel(&source, can_panic)?, device: device.clone(), stream })
+        Ok(Kernel {
+            function: stream.context.user_kernel(&source, can_panic)?,
+            device: device.clone(),
+            stream,
+        })
     }
 
     fn translate(&self) -> Result<(KernelSource, bool), Error> {
@@ -73,15 +77,24 @@ impl KernelBuilder {
         for (position, (name, operator)) in self.operators.iter().enumerate() {
             check_identifier(name, "an operator")?;
             if self.operators[..position].iter().any(|earlier| earlier.0 == *name) {
-                return Err(Error::BadName { name: name.clone(), what: "an operator", reason: "it is already bound" });
+                return Err(Error::BadName {
+                    name: name.clone(),
+                    what: "an operator",
+                    reason: "it is already bound",
+                });
             }
             check_sizes(operator)?;
             let code = operator.translate(&format!("op{position}"), &FOLD_SIZES)?;
-            let _ = writeln!(text, "{}\nusing {name} = redop::Operator<redop::op{position}::Code>;\n", code.source);
+            let _ = writeln!(
+                text,
+                "{}\nusing {name} = redop::Operator<redop::op{position}::Code>;\n",
+                code.source
+            );
             can_panic |= code.can_panic;
         }
         // Messages count lines from the start of the user's text, which an editor may have given a BOM.
-        let _ = write!(text, "#line 1 \"{}.cu\"\n{}\n", self.entry, self.source.trim_start_matches('\u{feff}'));
+        let _ =
+            write!(text, "#line 1 \"{}.cu\"\n{}\n", self.entry, self.source.trim_start_matches('\u{feff}'));
         Ok((KernelSource { name: self.entry.clone(), text }, can_panic))
     }
 }
@@ -91,7 +104,11 @@ fn check_identifier(name: &str, what: &'static str) -> Result<(), Error> {
     if is_word && name.starts_with(|first: char| !first.is_ascii_digit()) {
         return Ok(());
     }
-    Err(Error::BadName { name: name.into(), what, reason: "use ASCII letters, digits and `_`, with no digit first" })
+    Err(Error::BadName {
+        name: name.into(),
+        what,
+        reason: "use ASCII letters, digits and `_`, with no digit first",
+    })
 }
 
 /// A compiled kernel, on the stream of the device that it was built for.
@@ -105,7 +122,11 @@ pub struct Kernel {
 impl Kernel {
     /// Starts describing a launch. Add the arguments in the order of the kernel's parameters.
     pub fn launch(&self, grid: [u32; 3], block: [u32; 3]) -> Launch<'_> {
-        Launch { kernel: self, dimensions: Dimensions { grid, block, shared_bytes: 0, starts_early: false }, arguments: Vec::new() }
+        Launch {
+            kernel: self,
+            dimensions: Dimensions { grid, block, shared_bytes: 0, starts_early: false },
+            arguments: Vec::new(),
+        }
     }
 }
 
@@ -131,12 +152,20 @@ impl<'a> Launch<'a> {
 
     /// Passes a pointer to a buffer that the kernel only reads.
     pub fn input<T: DeviceValue>(self, buffer: &'a Buffer<T>) -> Self {
-        self.with(Argument::Buffer { memory: buffer.memory(), address: buffer.device_ptr().unwrap_or(0), is_written: false })
+        self.with(Argument::Buffer {
+            memory: buffer.memory(),
+            address: buffer.device_ptr().unwrap_or(0),
+            is_written: false,
+        })
     }
 
     /// Passes a pointer to a buffer that the kernel may write. A panic in an operator marks it.
     pub fn output<T: DeviceValue>(self, buffer: &'a mut Buffer<T>) -> Self {
-        self.with(Argument::Buffer { address: buffer.device_ptr().unwrap_or(0), memory: buffer.memory_mut(), is_written: true })
+        self.with(Argument::Buffer {
+            address: buffer.device_ptr().unwrap_or(0),
+            memory: buffer.memory_mut(),
+            is_written: true,
+        })
     }
 
     /// Passes a value.
@@ -183,7 +212,9 @@ impl<'a> Launch<'a> {
             }
             let mut operators = operators.iter();
             let pointers = self.arguments.iter().filter_map(|argument| match argument {
-                Argument::Buffer { address, .. } => Some(std::ptr::from_ref(address).cast_mut().cast::<c_void>()),
+                Argument::Buffer { address, .. } => {
+                    Some(std::ptr::from_ref(address).cast_mut().cast::<c_void>())
+                }
                 Argument::Value(value) => Some(value.cast_mut().cast()),
                 Argument::Operator(..) => operators.next().map(OperatorArgument::pointer),
             });

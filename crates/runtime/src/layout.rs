@@ -55,7 +55,8 @@ impl Layout {
         if element_count(&shape)? != len as u64 {
             return Err(Error::WrongElementCount { shape: shape.to_vec(), len });
         }
-        let strides = (1..=shape.len()).map(|next| shape[next..].iter().product::<usize>() as isize).collect();
+        let strides =
+            (1..=shape.len()).map(|next| shape[next..].iter().product::<usize>() as isize).collect();
         Ok(Self { offset: 0, shape, strides })
     }
 
@@ -104,7 +105,8 @@ impl Layout {
 
     pub fn is_contiguous(&self) -> bool {
         let mut dimensions = self.shape.iter().zip(&self.strides).rev().filter(|(size, _)| **size != 1);
-        let dense = dimensions.try_fold(1, |next, (&size, &stride)| (stride == next).then_some(next * size as isize));
+        let dense =
+            dimensions.try_fold(1, |next, (&size, &stride)| (stride == next).then_some(next * size as isize));
         dense.is_some() || self.len() == 0
     }
 }

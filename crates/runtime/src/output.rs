@@ -72,7 +72,15 @@ pub trait Parts<T> {
 fn part<'a, T: DeviceValue>(buffer: &'a mut Buffer<T>, layout: &Layout, piece: Piece) -> OutputPart<'a> {
     let (start, len, stride) = (layout.offset, layout.shape[0], layout.strides[0]);
     let piece = Piece { bytes: size_of::<T>() as u32, ..piece };
-    OutputPart { replaces_all: len == buffer.len(), memory: buffer.memory_mut(), start, len, stride, piece, add: None }
+    OutputPart {
+        replaces_all: len == buffer.len(),
+        memory: buffer.memory_mut(),
+        start,
+        len,
+        stride,
+        piece,
+        add: None,
+    }
 }
 
 /// # Safety
@@ -127,7 +135,9 @@ impl<T: DeviceValue, Values: Parts<T>, Indices: Parts<u64>> Parts<Indexed<T>> fo
     }
 }
 
-impl<T: redop::Scalar, Values: Parts<T>, Indices: Parts<u64>, const K: usize> Parts<[Indexed<T>; K]> for (Values, Indices) {
+impl<T: redop::Scalar, Values: Parts<T>, Indices: Parts<u64>, const K: usize> Parts<[Indexed<T>; K]>
+    for (Values, Indices)
+{
     const COUNT: usize = Values::COUNT + Indices::COUNT;
 
     fn add_parts<'a>(&'a mut self, piece: Piece, parts: &mut OutputParts<'a>) {

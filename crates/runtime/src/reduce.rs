@@ -15,13 +15,23 @@ impl Device {
     }
 
     /// Queues [`reduce`](Self::reduce), into an output of one result.
-    pub fn reduce_into<I: Input, Op: Reduction<I::Item>>(&self, op: &Op, input: I, output: impl Output<Op::Out>) -> Result<(), Error> {
+    pub fn reduce_into<I: Input, Op: Reduction<I::Item>>(
+        &self,
+        op: &Op,
+        input: I,
+        output: impl Output<Op::Out>,
+    ) -> Result<(), Error> {
         self.run_into(op, &input, Over::Everything, output)
     }
 
     /// Queues a reduction over `axes`, given in any order. Results are row-major over the other axes, and an
     /// element's index is row-major over the reduced ones.
-    pub fn reduce_axes<I: Input, Op: Reduction<I::Item>>(&self, op: &Op, input: I, axes: &[usize]) -> Result<Buffer<Op::Out>, Error> {
+    pub fn reduce_axes<I: Input, Op: Reduction<I::Item>>(
+        &self,
+        op: &Op,
+        input: I,
+        axes: &[usize],
+    ) -> Result<Buffer<Op::Out>, Error> {
         self.run_into_new(op, &input, Over::Axes(axes))
     }
 
@@ -61,21 +71,36 @@ impl Device {
     }
 
     /// How [`reduce_axes`](Self::reduce_axes) would run. It prints as one line.
-    pub fn plan<I: Input, Op: Reduction<I::Item>>(&self, op: &Op, input: I, axes: &[usize]) -> Result<Plan, Error> {
+    pub fn plan<I: Input, Op: Reduction<I::Item>>(
+        &self,
+        op: &Op,
+        input: I,
+        axes: &[usize],
+    ) -> Result<Plan, Error> {
         let _ = op;
         let (operator, inputs) = (OperatorInfo::of::<I::Item, Op>(), input.parts());
         let call = self.call(&operator, &inputs, Over::Axes(axes))?;
         Ok(Plan::new(&call, self.gpu.as_ref().map(|stream| &stream.context.target)))
     }
 
-    fn call<'a>(&self, operator: &'a OperatorInfo, inputs: &'a [crate::input::InputPart], over: Over<'a>) -> Result<Call<'a>, Error> {
+    fn call<'a>(
+        &self,
+        operator: &'a OperatorInfo,
+        inputs: &'a [crate::input::InputPart],
+        over: Over<'a>,
+    ) -> Result<Call<'a>, Error> {
         let mut call = Call::new(operator, self.order, inputs, over)?;
         inputs.iter().chain(call.offsets).try_for_each(|part| self.check_owns(part.memory))?;
         call.follow_memory(crate::source::reads_indices);
         Ok(call)
     }
 
-    fn run_into_new<T: DeviceValue, Op: Reduction<T>>(&self, op: &Op, input: &dyn Parts, over: Over) -> Result<Buffer<Op::Out>, Error> {
+    fn run_into_new<T: DeviceValue, Op: Reduction<T>>(
+        &self,
+        op: &Op,
+        input: &dyn Parts,
+        over: Over,
+    ) -> Result<Buffer<Op::Out>, Error> {
         let (operator, inputs) = (OperatorInfo::of::<T, Op>(), input.parts());
         let call = self.call(&operator, &inputs, over)?;
         // SAFETY: a call that is queued writes every output, and on an error the buffer is dropped unread.
@@ -96,7 +121,12 @@ impl Device {
     }
 
     /// The call's inputs make items of type `T`, and the outputs take an `Op::Out`.
-    fn run<T: DeviceValue, Op: Reduction<T>>(&self, op: &Op, call: &Call, outputs: &[OutputPart]) -> Result<(), Error> {
+    fn run<T: DeviceValue, Op: Reduction<T>>(
+        &self,
+        op: &Op,
+        call: &Call,
+        outputs: &[OutputPart],
+    ) -> Result<(), Error> {
         call.check_outputs(outputs)?;
         outputs.iter().try_for_each(|part| self.check_owns(part.memory))?;
         // SAFETY: `Input` and `Output` are sealed, and describe these types. All else is checked above.

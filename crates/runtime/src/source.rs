@@ -54,7 +54,20 @@ impl KernelKey {
     }
 
     pub fn source(&self, operator: &OperatorInfo) -> Result<KernelSource, Error> {
-        let Kernel { grouping, loads, pack, unroll, columns, length, has_runs, finishes, depth, max_threads, min_blocks, .. } = self.kernel;
+        let Kernel {
+            grouping,
+            loads,
+            pack,
+            unroll,
+            columns,
+            length,
+            has_runs,
+            finishes,
+            depth,
+            max_threads,
+            min_blocks,
+            ..
+        } = self.kernel;
         let (header, function) = match self.kernel.strategy {
             Strategy::ShortRows => ("by_lanes", "reduce_short_rows"),
             Strategy::ByLanes => ("by_lanes", "reduce_by_lanes"),
@@ -65,7 +78,8 @@ impl KernelKey {
         };
         let code = operator.translate("op", &self.fold_sizes())?;
         let words = operator.name();
-        let words = words.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        let words =
+            words.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let entry = [function].into_iter().chain(words.take(8)).collect::<Vec<_>>().join("_");
 
         let inputs = self.inputs.iter().map(|(offset, bytes)| format!("InputPart<{offset}, {bytes}>"));
@@ -73,7 +87,8 @@ impl KernelKey {
             let sum = sum.map_or("void".into(), |prim| format!("{prim:?}").to_lowercase());
             format!("OutputPart<{offset}, {bytes}, {}, {pitch}, {sum}>", if bytes == 0 { 0 } else { count })
         });
-        let (inputs, outputs) = (inputs.collect::<Vec<_>>().join(", "), outputs.collect::<Vec<_>>().join(", "));
+        let (inputs, outputs) =
+            (inputs.collect::<Vec<_>>().join(", "), outputs.collect::<Vec<_>>().join(", "));
         let reduced = if self.kernel.merges { "Merging<Op>{op}" } else { "op" };
         let text = format!(
             r#"#include "redop/{header}.cuh"
@@ -108,7 +123,8 @@ extern "C" __global__ void __launch_bounds__({max_threads}, {min_blocks})
     /// The packs that the kernel gives to the operator's own `fold`.
     fn fold_sizes(&self) -> Vec<usize> {
         let Kernel { strategy, grouping, pack, length, merges, .. } = self.kernel;
-        let only_full = grouping == Grouping::Any && matches!(strategy, Strategy::ByBlocks | Strategy::FewSegments);
+        let only_full =
+            grouping == Grouping::Any && matches!(strategy, Strategy::ByBlocks | Strategy::FewSegments);
         let is_used = |size: u32| match length {
             _ if merges || grouping == Grouping::Pairwise => false,
             0 if only_full => size == pack,

@@ -47,7 +47,10 @@ pub struct Streaming<T: DeviceValue, Op: Reduction<T>> {
 impl Device {
     /// Starts a reduction of data that will be pushed in chunks, and may be larger than the device.
     pub fn streaming<T: DeviceValue, Op: Reduction<T>>(&self, op: &Op) -> Result<Streaming<T, Op>, Error> {
-        let second = Self { gpu: self.gpu.as_ref().map(|stream| Stream::new_in(&stream.context)).transpose()?, order: self.order };
+        let second = Self {
+            gpu: self.gpu.as_ref().map(|stream| Stream::new_in(&stream.context)).transpose()?,
+            order: self.order,
+        };
         Ok(Streaming {
             op: *op,
             staging: [self.zeros(0)?, second.zeros(0)?],
@@ -86,7 +89,10 @@ impl<T: DeviceValue, Op: Reduction<T>> Streaming<T, Op> {
         let (buffer, layout) = chunk.array();
         self.devices[0].check_owns(buffer.memory())?;
         if !layout.is_contiguous() {
-            return Err(Error::NotContiguous { shape: layout.shape.to_vec(), strides: layout.strides.to_vec() });
+            return Err(Error::NotContiguous {
+                shape: layout.shape.to_vec(),
+                strides: layout.strides.to_vec(),
+            });
         }
         let (mut start, end) = (layout.offset, layout.offset + layout.len());
         self.unless_failed(|this| {
@@ -95,7 +101,9 @@ impl<T: DeviceValue, Op: Reduction<T>> Streaming<T, Op> {
                 if len == this.block_len {
                     this.reduce_block(Some((buffer, start)))?;
                 } else {
-                    this.stage(len, |device, staging, at| copy(device, buffer, start..start + len, staging, at))?;
+                    this.stage(len, |device, staging, at| {
+                        copy(device, buffer, start..start + len, staging, at)
+                    })?;
                 }
                 start += len;
             }
@@ -124,7 +132,11 @@ impl<T: DeviceValue, Op: Reduction<T>> Streaming<T, Op> {
         (self.blocks_done % 2) as usize
     }
 
-    fn stage(&mut self, len: usize, fill: impl FnOnce(&Device, &mut Buffer<T>, usize) -> Result<(), Error>) -> Result<(), Error> {
+    fn stage(
+        &mut self,
+        len: usize,
+        fill: impl FnOnce(&Device, &mut Buffer<T>, usize) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let turn = self.turn();
         let (device, staging) = (&self.devices[turn], &mut self.staging[turn]);
         // It grows with the data, so that a short stream stays cheap.
@@ -165,9 +177,17 @@ impl<T: DeviceValue, Op: Reduction<T>> Streaming<T, Op> {
 }
 
 /// Both buffers are on `device`, and both ranges fit.
-fn copy<T: DeviceValue>(device: &Device, source: &Buffer<T>, range: std::ops::Range<usize>, target: &mut Buffer<T>, at: usize) -> Result<(), Error> {
+fn copy<T: DeviceValue>(
+    device: &Device,
+    source: &Buffer<T>,
+    range: std::ops::Range<usize>,
+    target: &mut Buffer<T>,
+    at: usize,
+) -> Result<(), Error> {
     match (&source.storage, &target.storage, &device.gpu) {
-        (Storage::Gpu(from, ..), Storage::Gpu(to, ..), Some(stream)) => to.copy_from::<T>(stream, at, from, range),
+        (Storage::Gpu(from, ..), Storage::Gpu(to, ..), Some(stream)) => {
+            to.copy_from::<T>(stream, at, from, range)
+        }
         (Storage::Host(values), ..) => device.write_at(target, at, &values[range]),
         _ => unreachable!("both buffers are on the device"),
     }

@@ -13,13 +13,18 @@ use crate::device_fn::not_hidden_check;
 use crate::report::generated_at;
 use crate::sibling::{nested, sibling_name};
 
-const LOWER_CASE_TYPES: [&str; 15] =
-    ["bool", "i8", "i16", "i32", "i64", "isize", "u8", "u16", "u32", "u64", "usize", "f16", "bf16", "f32", "f64"];
+const LOWER_CASE_TYPES: [&str; 15] = [
+    "bool", "i8", "i16", "i32", "i64", "isize", "u8", "u16", "u32", "u64", "usize", "f16", "bf16", "f32",
+    "f64",
+];
 const REDUCTION_METHODS: [&str; 5] = ["identity", "lift", "combine", "finish", "fold"];
 const RECURSION_HELP: &str = "use a loop";
 
 impl Body<'_> {
-    fn arguments<'e>(&mut self, args: impl IntoIterator<Item = &'e mut Expr>) -> (Vec<TokenStream>, Vec<Ident>) {
+    fn arguments<'e>(
+        &mut self,
+        args: impl IntoIterator<Item = &'e mut Expr>,
+    ) -> (Vec<TokenStream>, Vec<Ident>) {
         args.into_iter().map(|arg| self.value(arg)).unzip()
     }
 
@@ -27,7 +32,9 @@ impl Body<'_> {
         let Expr::Call(call) = expr else { unreachable!("matched by the caller") };
         let callee = match bare(&call.func) {
             Expr::Path(path) => path.clone(),
-            other => return self.refuse(other.clone(), "a call through a value", "call a `#[device_fn]` by name"),
+            other => {
+                return self.refuse(other.clone(), "a call through a value", "call a `#[device_fn]` by name");
+            }
         };
         let names: Vec<String> = callee.path.segments.iter().map(|s| s.ident.to_string()).collect();
         let last = &callee.path.segments[names.len() - 1].ident;
@@ -46,7 +53,9 @@ impl Body<'_> {
         }
         let recurses = match self.owner {
             Owner::Free => names.len() == 1 && callee.qself.is_none(),
-            Owner::Inherent(_) => names.len() == 2 && names[0] == "Self" && callee.path.segments[1].arguments.is_none(),
+            Owner::Inherent(_) => {
+                names.len() == 2 && names[0] == "Self" && callee.path.segments[1].arguments.is_none()
+            }
             _ => false,
         };
         if recurses && last == self.name {
@@ -69,9 +78,15 @@ impl Body<'_> {
 
         // The import brings a marked function's enum. Otherwise `__Callee` stays the one that refuses.
         let import = match &names.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            [.., "mem", "swap"] => quote!(use ::redop::__private::std_fns::swap as __Callee;),
-            [.., "cmp", "max"] => quote!(use ::redop::__private::std_fns::max as __Callee;),
-            [.., "cmp", "min"] => quote!(use ::redop::__private::std_fns::min as __Callee;),
+            [.., "mem", "swap"] => quote!(
+                use ::redop::__private::std_fns::swap as __Callee;
+            ),
+            [.., "cmp", "max"] => quote!(
+                use ::redop::__private::std_fns::max as __Callee;
+            ),
+            [.., "cmp", "min"] => quote!(
+                use ::redop::__private::std_fns::min as __Callee;
+            ),
             _ => quote_spanned!(span=> use #callee as __Callee;),
         };
         let check = quote_spanned!(span=> { #import __Callee::DEVICE_FNS_CANNOT_RECURSE });
@@ -99,11 +114,14 @@ impl Body<'_> {
         let span = generated_at(last.ident.span());
         last.ident = sibling_name(&last.ident);
         let sibling = match is_default {
-            true => quote_spanned!(span=> <_ as ::redop::__private::companions::Default>::default_marked_device_fn),
+            true => {
+                quote_spanned!(span=> <_ as ::redop::__private::companions::Default>::default_marked_device_fn)
+            }
             false => quote!(#callee #generics),
         };
         let slots = nested(slots.iter(), span);
-        let fact = self.fact(self.scope.with_items(quote_spanned!(span=> __tracer.call(#sibling, #slots, #result))));
+        let fact =
+            self.fact(self.scope.with_items(quote_spanned!(span=> __tracer.call(#sibling, #slots, #result))));
         Node { syntax: quote!(__E::Call(#fact, &[#(#args),*])), slot: Some(result) }
     }
 
@@ -112,7 +130,9 @@ impl Body<'_> {
         if ["iter", "iter_mut", "into_iter"].iter().any(|name| call.method == name) {
             return self.refuse(&call.method, "an iterator", ITERATOR_HELP);
         }
-        if call.method == "contains" && let Some(node) = self.range_contains(call) {
+        if call.method == "contains"
+            && let Some(node) = self.range_contains(call)
+        {
             return node;
         }
         let on_self = matches!(bare(&call.receiver), Expr::Path(path) if path.path.is_ident("self"));

@@ -120,13 +120,16 @@ impl Body<'_> {
         let otherwise = self.optional(otherwise);
 
         // A written reference type can coerce the value, and is the only written type that matters.
-        let ty = match &local.pat {
-            Pat::Type(typed) if matches!(*typed.ty, syn::Type::Reference(_)) => {
-                let (span, ty) = (generated_at(typed.ty.span()), &typed.ty);
-                Some(self.fact(self.scope.with_items(quote_spanned!(span=> __tracer.operand_type::<#ty, _>()))))
-            }
-            _ => None,
-        };
+        let ty =
+            match &local.pat {
+                Pat::Type(typed) if matches!(*typed.ty, syn::Type::Reference(_)) => {
+                    let (span, ty) = (generated_at(typed.ty.span()), &typed.ty);
+                    Some(self.fact(
+                        self.scope.with_items(quote_spanned!(span=> __tracer.operand_type::<#ty, _>())),
+                    ))
+                }
+                _ => None,
+            };
         let pattern = self.pattern(&mut local.pat, refutable);
         let (ty, value) = (optional(ty), optional(value));
         quote!(__E::Let(&#pattern, #ty, #value, #otherwise))
@@ -185,7 +188,9 @@ impl Body<'_> {
 /// A range, perhaps under `rev` and `step_by`.
 fn is_range(expr: &Expr) -> bool {
     match super::bare(expr) {
-        Expr::MethodCall(call) => (call.method == "rev" || call.method == "step_by") && is_range(&call.receiver),
+        Expr::MethodCall(call) => {
+            (call.method == "rev" || call.method == "step_by") && is_range(&call.receiver)
+        }
         other => matches!(other, Expr::Range(_)),
     }
 }

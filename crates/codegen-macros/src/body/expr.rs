@@ -92,7 +92,9 @@ impl Body<'_> {
             Expr::Macro(_) => self.macro_call(expr),
             Expr::Closure(_) => self.refuse(expr, "a closure", "write a function and mark it `#[device_fn]`"),
             Expr::Unsafe(block) => self.refuse(block.unsafe_token, "`unsafe`", "use safe Rust"),
-            Expr::Range(_) => self.refuse(expr, "a range outside `for`, an iterator or a slice", ITERATOR_HELP),
+            Expr::Range(_) => {
+                self.refuse(expr, "a range outside `for`, an iterator or a slice", ITERATOR_HELP)
+            }
             Expr::Try(_) => self.refuse(expr, "`?`", "return a struct with a flag, and test the flag"),
             Expr::RawAddr(_) => self.refuse(expr, "a raw pointer", "use `&` or `&mut`"),
             _ => self.control_flow(expr),
@@ -188,9 +190,7 @@ enum Tail<'a> {
 /// Finds the literal without a suffix, if any, that rustc would pass a cast's type down to.
 fn untyped_tail(expr: &Expr) -> Option<Tail<'_>> {
     match bare(expr) {
-        Expr::Lit(literal) => {
-            (is_number(expr) && literal.lit.suffix().is_empty()).then_some(Tail::Alone)
-        }
+        Expr::Lit(literal) => (is_number(expr) && literal.lit.suffix().is_empty()).then_some(Tail::Alone),
         Expr::Unary(unary) if !matches!(unary.op, UnOp::Deref(_)) => untyped_tail(&unary.expr),
         Expr::Block(block) => match &block.block.stmts[..] {
             [Stmt::Expr(tail, None)] => untyped_tail(tail),

@@ -25,7 +25,13 @@ impl Body<'_> {
         self.subpattern(pattern, Context { refutable, rebinding: None })
     }
 
-    pub fn bind(&mut self, name: &Ident, mutable: bool, by_ref: bool, inner: Option<TokenStream>) -> TokenStream {
+    pub fn bind(
+        &mut self,
+        name: &Ident,
+        mutable: bool,
+        by_ref: bool,
+        inner: Option<TokenStream>,
+    ) -> TokenStream {
         binding(self.scope.declare(name, mutable), by_ref, inner)
     }
 
@@ -40,7 +46,8 @@ impl Body<'_> {
             Pat::Lit(literal) => self.equals(&Expr::Lit(literal.clone())),
             Pat::Range(range) => {
                 let inclusive = matches!(range.limits, RangeLimits::Closed(_));
-                let [low, high] = [&range.start, &range.end].map(|end| optional(end.as_ref().map(|e| self.bound(e))));
+                let [low, high] =
+                    [&range.start, &range.end].map(|end| optional(end.as_ref().map(|e| self.bound(e))));
                 quote!(__P::Range(#low, #high, #inclusive))
             }
             Pat::Reference(reference) => {
@@ -55,7 +62,8 @@ impl Body<'_> {
             }
             Pat::Struct(fields) => {
                 let fields = fields.fields.iter_mut().map(|field| {
-                    let (name, inner) = (member_name(&field.member), self.subpattern(&mut field.pat, context));
+                    let (name, inner) =
+                        (member_name(&field.member), self.subpattern(&mut field.pat, context));
                     // The shorthand `Span { low }` cannot hold `low @ _`.
                     if context.refutable == Refutable::Yes && field.colon_token.is_none() {
                         field.colon_token = Some(Default::default());
@@ -154,7 +162,9 @@ fn literal_text(value: &Expr) -> Option<String> {
             Lit::Bool(flag) => Some(u8::from(flag.value).to_string()),
             _ => None,
         },
-        Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => Some(format!("-{}", literal_text(&unary.expr)?)),
+        Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => {
+            Some(format!("-{}", literal_text(&unary.expr)?))
+        }
         _ => None,
     }
 }

@@ -42,9 +42,12 @@ f32 widen(T value) {
 
 // What a float is computed in.
 template <NativeFloat T>
-T widen(T value) { return value; }
+T widen(T value) {
+  return value;
+}
 
-// Rounds to nearest, ties to even. fp8 saturates, as the `float8` crate does; the others overflow to infinity.
+// Rounds to nearest, ties to even. fp8 saturates, as the `float8` crate does; the others overflow to
+// infinity.
 template <class Storage, int exponent_bits>
 Narrow<Storage, exponent_bits> round_in_software(f32 value, Narrow<Storage, exponent_bits>) {
   constexpr u32 mantissa_bits = width<Storage> - 1 - exponent_bits, dropped = 23 - mantissa_bits;
@@ -54,7 +57,8 @@ Narrow<Storage, exponent_bits> round_in_software(f32 value, Narrow<Storage, expo
   const u32 magnitude = bits_of(value) & 0x7fffffffu;
   u32 bits;
   if (magnitude > 0x7f800000u) {
-    bits = exponent_bits == 4 ? 0x7f : infinite | 1 << (mantissa_bits - 1) | (magnitude & 0x7fffff) >> dropped;
+    bits =
+        exponent_bits == 4 ? 0x7f : infinite | 1 << (mantissa_bits - 1) | (magnitude & 0x7fffff) >> dropped;
   } else if (magnitude < (rebias + 1) << 23) {
     // Adding a number whose last bit is worth one subnormal step makes the hardware do the rounding.
     constexpr u32 aligner = (rebias + 1 + dropped) << 23;

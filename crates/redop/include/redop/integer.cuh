@@ -15,50 +15,90 @@ template <Integer T>
 constexpr T greatest = T(~least<T>);
 
 template <Integer T>
-T wrapping_add(T a, T b) { return T(Wrapping<T>(a) + Wrapping<T>(b)); }
+T wrapping_add(T a, T b) {
+  return T(Wrapping<T>(a) + Wrapping<T>(b));
+}
 template <Integer T>
-T wrapping_sub(T a, T b) { return T(Wrapping<T>(a) - Wrapping<T>(b)); }
+T wrapping_sub(T a, T b) {
+  return T(Wrapping<T>(a) - Wrapping<T>(b));
+}
 template <Integer T>
-T wrapping_mul(T a, T b) { return T(Wrapping<T>(a) * Wrapping<T>(b)); }
+T wrapping_mul(T a, T b) {
+  return T(Wrapping<T>(a) * Wrapping<T>(b));
+}
 template <Integer T>
-T wrapping_neg(T a) { return wrapping_sub(T(0), a); }
+T wrapping_neg(T a) {
+  return wrapping_sub(T(0), a);
+}
 template <Integer T, Integer Count>
-T wrapping_shl(T a, Count count) { return T(Wrapping<T>(a) << (u32(count) % width<T>)); }
+T wrapping_shl(T a, Count count) {
+  return T(Wrapping<T>(a) << (u32(count) % width<T>));
+}
 template <Integer T, Integer Count>
-T wrapping_shr(T a, Count count) { return T(a >> (u32(count) % width<T>)); }
+T wrapping_shr(T a, Count count) {
+  return T(a >> (u32(count) % width<T>));
+}
 
 template <Integer T>
-bool is_negative(T a) { return Signed<T> && (Bits<T>(a) & sign_bit<T>) != 0; }
+bool is_negative(T a) {
+  return Signed<T> && (Bits<T>(a) & sign_bit<T>) != 0;
+}
 template <Integer T>
-bool is_positive(T a) { return a > 0; }
+bool is_positive(T a) {
+  return a > 0;
+}
 template <Integer T>
-bool is_minus_one(T a) { return Signed<T> && a == T(-1); }
+bool is_minus_one(T a) {
+  return Signed<T> && a == T(-1);
+}
 
 template <Integer T>
-T wrapping_div(T a, T b) { return is_minus_one(b) ? wrapping_neg(a) : T(a / b); }
+T wrapping_div(T a, T b) {
+  return is_minus_one(b) ? wrapping_neg(a) : T(a / b);
+}
 template <Integer T>
-T wrapping_rem(T a, T b) { return is_minus_one(b) ? T(0) : T(a % b); }
+T wrapping_rem(T a, T b) {
+  return is_minus_one(b) ? T(0) : T(a % b);
+}
 
 template <Integer T>
-T min(T a, T b) { return b < a ? b : a; }
+T min(T a, T b) {
+  return b < a ? b : a;
+}
 template <Integer T>
-T max(T a, T b) { return b < a ? a : b; }
+T max(T a, T b) {
+  return b < a ? a : b;
+}
 template <class Ordering, Integer T>
-Ordering cmp(T a, T b) { return Ordering(i8(int(a > b) - int(a < b))); }
+Ordering cmp(T a, T b) {
+  return Ordering(i8(int(a > b) - int(a < b)));
+}
 
 template <Integer T>
-T abs(T a) { return is_negative(a) ? wrapping_neg(a) : a; }
+T abs(T a) {
+  return is_negative(a) ? wrapping_neg(a) : a;
+}
 template <Integer T>
-Bits<T> unsigned_abs(T a) { return Bits<T>(abs(a)); }
+Bits<T> unsigned_abs(T a) {
+  return Bits<T>(abs(a));
+}
 template <Integer T>
-Bits<T> abs_diff(T a, T b) { return Bits<T>(wrapping_sub(max(a, b), min(a, b))); }
+Bits<T> abs_diff(T a, T b) {
+  return Bits<T>(wrapping_sub(max(a, b), min(a, b)));
+}
 template <Integer T>
-T signum(T a) { return T(int(is_positive(a)) - int(is_negative(a))); }
+T signum(T a) {
+  return T(int(is_positive(a)) - int(is_negative(a)));
+}
 
 template <Integer T>
-bool add_overflows(T a, T b) { return (wrapping_add(a, b) < a) != is_negative(b); }
+bool add_overflows(T a, T b) {
+  return (wrapping_add(a, b) < a) != is_negative(b);
+}
 template <Integer T>
-bool sub_overflows(T a, T b) { return (wrapping_sub(a, b) > a) != is_negative(b); }
+bool sub_overflows(T a, T b) {
+  return (wrapping_sub(a, b) > a) != is_negative(b);
+}
 
 template <Integer T>
 bool mul_overflows(T a, T b) {
@@ -83,29 +123,47 @@ Pair flagged(T value, bool overflowed) {
 }
 
 template <class Pair, Integer T>
-Pair overflowing_add(T a, T b) { return flagged<Pair>(wrapping_add(a, b), add_overflows(a, b)); }
+Pair overflowing_add(T a, T b) {
+  return flagged<Pair>(wrapping_add(a, b), add_overflows(a, b));
+}
 template <class Pair, Integer T>
-Pair overflowing_sub(T a, T b) { return flagged<Pair>(wrapping_sub(a, b), sub_overflows(a, b)); }
+Pair overflowing_sub(T a, T b) {
+  return flagged<Pair>(wrapping_sub(a, b), sub_overflows(a, b));
+}
 template <class Pair, Integer T>
-Pair overflowing_mul(T a, T b) { return flagged<Pair>(wrapping_mul(a, b), mul_overflows(a, b)); }
+Pair overflowing_mul(T a, T b) {
+  return flagged<Pair>(wrapping_mul(a, b), mul_overflows(a, b));
+}
 
 template <Integer T>
-T limit(bool below) { return below ? least<T> : greatest<T>; }
+T limit(bool below) {
+  return below ? least<T> : greatest<T>;
+}
 
 template <Integer T>
-T saturating_add(T a, T b) { return add_overflows(a, b) ? limit<T>(is_negative(b)) : wrapping_add(a, b); }
+T saturating_add(T a, T b) {
+  return add_overflows(a, b) ? limit<T>(is_negative(b)) : wrapping_add(a, b);
+}
 template <Integer T>
-T saturating_sub(T a, T b) { return sub_overflows(a, b) ? limit<T>(!is_negative(b)) : wrapping_sub(a, b); }
+T saturating_sub(T a, T b) {
+  return sub_overflows(a, b) ? limit<T>(!is_negative(b)) : wrapping_sub(a, b);
+}
 template <Integer T>
 T saturating_mul(T a, T b) {
   return mul_overflows(a, b) ? limit<T>(is_negative(a) != is_negative(b)) : wrapping_mul(a, b);
 }
 template <Integer T>
-T saturating_neg(T a) { return saturating_sub(T(0), a); }
+T saturating_neg(T a) {
+  return saturating_sub(T(0), a);
+}
 template <Integer T>
-T saturating_abs(T a) { return is_negative(a) ? saturating_neg(a) : a; }
+T saturating_abs(T a) {
+  return is_negative(a) ? saturating_neg(a) : a;
+}
 template <Integer T>
-T saturating_div(T a, T b) { return is_minus_one(b) ? saturating_neg(a) : T(a / b); }
+T saturating_div(T a, T b) {
+  return is_minus_one(b) ? saturating_neg(a) : T(a / b);
+}
 
 template <Integer T>
 T pow(T base, u32 power) {
@@ -129,21 +187,35 @@ T saturating_pow(T base, u32 power) {
 }
 
 template <Integer T>
-T div_euclid(T a, T b) { return is_negative(T(a % b)) ? T(a / b - signum(b)) : T(a / b); }
+T div_euclid(T a, T b) {
+  return is_negative(T(a % b)) ? T(a / b - signum(b)) : T(a / b);
+}
 template <Integer T>
-T rem_euclid(T a, T b) { return is_negative(T(a % b)) ? wrapping_add(T(a % b), abs(b)) : T(a % b); }
+T rem_euclid(T a, T b) {
+  return is_negative(T(a % b)) ? wrapping_add(T(a % b), abs(b)) : T(a % b);
+}
 template <Integer T>
-T div_ceil(T a, T b) { return T(a / b + (a % b != 0)); }
+T div_ceil(T a, T b) {
+  return T(a / b + (a % b != 0));
+}
 template <Integer T>
-T next_multiple_of(T a, T b) { return wrapping_mul(div_ceil(a, b), b); }
+T next_multiple_of(T a, T b) {
+  return wrapping_mul(div_ceil(a, b), b);
+}
 template <Integer T>
-bool is_multiple_of(T a, T b) { return b == 0 ? a == 0 : a % b == 0; }
+bool is_multiple_of(T a, T b) {
+  return b == 0 ? a == 0 : a % b == 0;
+}
 
 template <Integer T>
-u32 count_ones(T a) { return sizeof(T) == 8 ? __popcll(u64(a)) : __popc(u32(Bits<T>(a))); }
+u32 count_ones(T a) {
+  return sizeof(T) == 8 ? __popcll(u64(a)) : __popc(u32(Bits<T>(a)));
+}
 
 template <Integer T>
-u32 leading_zeros(T a) { return sizeof(T) == 8 ? __clzll(i64(a)) : __clz(i32(Bits<T>(a))) - (32 - width<T>); }
+u32 leading_zeros(T a) {
+  return sizeof(T) == 8 ? __clzll(i64(a)) : __clz(i32(Bits<T>(a))) - (32 - width<T>);
+}
 
 template <Integer T>
 T reverse_bits(T a) {
@@ -155,18 +227,30 @@ T reverse_bits(T a) {
 }
 
 template <Integer T>
-u32 count_zeros(T a) { return width<T> - count_ones(a); }
+u32 count_zeros(T a) {
+  return width<T> - count_ones(a);
+}
 template <Integer T>
-u32 leading_ones(T a) { return leading_zeros(T(~a)); }
+u32 leading_ones(T a) {
+  return leading_zeros(T(~a));
+}
 template <Integer T>
-u32 trailing_zeros(T a) { return leading_zeros(reverse_bits(a)); }
+u32 trailing_zeros(T a) {
+  return leading_zeros(reverse_bits(a));
+}
 template <Integer T>
-u32 trailing_ones(T a) { return trailing_zeros(T(~a)); }
+u32 trailing_ones(T a) {
+  return trailing_zeros(T(~a));
+}
 
 template <Integer T>
-T rotate_left(T a, u32 count) { return T(wrapping_shl(Bits<T>(a), count) | wrapping_shr(Bits<T>(a), 0u - count)); }
+T rotate_left(T a, u32 count) {
+  return T(wrapping_shl(Bits<T>(a), count) | wrapping_shr(Bits<T>(a), 0u - count));
+}
 template <Integer T>
-T rotate_right(T a, u32 count) { return rotate_left(a, 0u - count); }
+T rotate_right(T a, u32 count) {
+  return rotate_left(a, 0u - count);
+}
 
 template <Integer T>
 T swap_bytes(T a) {
@@ -177,11 +261,17 @@ T swap_bytes(T a) {
 }
 
 template <Integer T>
-bool is_power_of_two(T a) { return count_ones(a) == 1; }
+bool is_power_of_two(T a) {
+  return count_ones(a) == 1;
+}
 template <Integer T>
-T next_power_of_two(T a) { return a <= 1 ? T(1) : wrapping_add(T(greatest<T> >> leading_zeros(T(a - 1))), T(1)); }
+T next_power_of_two(T a) {
+  return a <= 1 ? T(1) : wrapping_add(T(greatest<T> >> leading_zeros(T(a - 1))), T(1));
+}
 template <Integer T>
-u32 ilog2(T a) { return width<T> - 1 - leading_zeros(a); }
+u32 ilog2(T a) {
+  return width<T> - 1 - leading_zeros(a);
+}
 
 template <Integer T>
 u32 ilog10(T a) {

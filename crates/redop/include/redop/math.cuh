@@ -42,9 +42,13 @@ T extreme(T a, T b) {
 }
 
 template <class T>
-T minimum(T a, T b) { return extreme<false>(a, b); }
+T minimum(T a, T b) {
+  return extreme<false>(a, b);
+}
 template <class T>
-T maximum(T a, T b) { return extreme<true>(a, b); }
+T maximum(T a, T b) {
+  return extreme<true>(a, b);
+}
 
 // Joins items that are `stride` apart, as the Rust bodies do, so that float sums have the same bits.
 template <u64 N, u64 first = 0, u64 stride = 1, class Item, class Join>
@@ -60,7 +64,9 @@ template <class T, u64 N>
 constexpr bool fills_words = sizeof(T) < 4 && N * sizeof(T) % 4 == 0;
 
 template <class T, u64 N>
-auto words_of(const Array<T, N>& pack) { return bit_cast<Array<u32, N * sizeof(T) / 4>>(pack); }
+auto words_of(const Array<T, N>& pack) {
+  return bit_cast<Array<u32, N * sizeof(T) / 4>>(pack);
+}
 
 template <bool larger, class T, u64 N>
 T extreme_of(const Array<T, N>& pack) {
@@ -86,9 +92,13 @@ T extreme_of(const Array<T, N>& pack) {
 }
 
 template <class T, u64 N>
-T minimum_of(const Array<T, N>& pack) { return extreme_of<false>(pack); }
+T minimum_of(const Array<T, N>& pack) {
+  return extreme_of<false>(pack);
+}
 template <class T, u64 N>
-T maximum_of(const Array<T, N>& pack) { return extreme_of<true>(pack); }
+T maximum_of(const Array<T, N>& pack) {
+  return extreme_of<true>(pack);
+}
 
 template <class T>
 auto magnitude(T a) {

@@ -64,9 +64,15 @@ impl FunctionPrinter<'_> {
             }
             ExprKind::Aggregate(parts) => tight(types.aggregate(&expr.ty, |at| self.expr(&parts[at]))),
             ExprKind::Repeat(item) => tight(format!("{}::repeat({})", types.name(&expr.ty), self.expr(item))),
-            ExprKind::Call(id, args) => tight(format!("{}({})", self.module.functions[id.0], self.arguments(args))),
+            ExprKind::Call(id, args) => {
+                tight(format!("{}({})", self.module.functions[id.0], self.arguments(args)))
+            }
             ExprKind::Intrinsic(intrinsic, args) => {
-                let result = if intrinsic.names_result { format!("<{}>", types.name(&expr.ty)) } else { String::new() };
+                let result = if intrinsic.names_result {
+                    format!("<{}>", types.name(&expr.ty))
+                } else {
+                    String::new()
+                };
                 tight(format!("rs::{}{result}({})", intrinsic.name, self.arguments(args)))
             }
         }
@@ -74,10 +80,15 @@ impl FunctionPrinter<'_> {
 
     fn cast(&self, operand: &Expr, to: &Type) -> String {
         let (name, text) = (self.module.types.name(to), self.expr(operand));
-        let is_native = |ty: &Type| ty.integer_prim().is_some() || matches!(ty, Type::Scalar(Prim::F32 | Prim::F64));
+        let is_native =
+            |ty: &Type| ty.integer_prim().is_some() || matches!(ty, Type::Scalar(Prim::F32 | Prim::F64));
         // From a float to an integer, C++ is undefined where Rust saturates.
         let truncates = operand.ty.integer_prim().is_none() && to.integer_prim().is_some();
-        if is_native(&operand.ty) && is_native(to) && !truncates { format!("{name}({text})") } else { format!("rs::convert<{name}>({text})") }
+        if is_native(&operand.ty) && is_native(to) && !truncates {
+            format!("{name}({text})")
+        } else {
+            format!("rs::convert<{name}>({text})")
+        }
     }
 
     fn unary(&self, op: UnaryOp, operand: &Expr) -> Printed {

@@ -25,9 +25,19 @@ pub fn print(module: &ModulePrinter, id: FunctionId) -> String {
     let mut namer = module.types.namer.clone();
     let is_printed = |at: usize| at < function.param_count || function.locals[at].ty.size() > 0;
     let locals = function.locals.iter().enumerate();
-    let locals = locals.map(|(at, local)| if is_printed(at) { namer.name(local.name) } else { String::new() }).collect();
-    let mut printer =
-        FunctionPrinter { module, locals, function, namer, text: String::new(), depth: 1, loops: Vec::new(), targets: HashMap::new() };
+    let locals = locals
+        .map(|(at, local)| if is_printed(at) { namer.name(local.name) } else { String::new() })
+        .collect();
+    let mut printer = FunctionPrinter {
+        module,
+        locals,
+        function,
+        namer,
+        text: String::new(),
+        depth: 1,
+        loops: Vec::new(),
+        targets: HashMap::new(),
+    };
 
     let params: Vec<_> = (0..function.param_count).map(|at| printer.declaration(LocalId(at))).collect();
     let result = module.types.name(&function.result);
@@ -72,12 +82,18 @@ impl FunctionPrinter<'_> {
         match statement {
             Stmt::Let(id, _) if !self.is_stored(*id) => {}
             Stmt::Let(id, None) => self.line(&format!("{};", self.declaration(*id))),
-            Stmt::Let(id, Some(value)) => self.line(&format!("{} = {};", self.declaration(*id), self.expr(value))),
+            Stmt::Let(id, Some(value)) => {
+                self.line(&format!("{} = {};", self.declaration(*id), self.expr(value)))
+            }
             Stmt::Assign(place, _) if place.ty.size() == 0 => {}
             Stmt::Assign(place, value) => self.line(&format!("{} = {};", self.expr(place), self.expr(value))),
             Stmt::Call(result, callee, args) => {
                 let call = format!("{}({});", self.module.functions[callee.0], self.arguments(args));
-                self.line(&if self.is_stored(*result) { format!("{} = {call}", self.declaration(*result)) } else { call });
+                self.line(&if self.is_stored(*result) {
+                    format!("{} = {call}", self.declaration(*result))
+                } else {
+                    call
+                });
                 if self.module.ir.functions[callee.0].can_panic {
                     self.line("if (panic) return {};");
                 }
@@ -89,7 +105,8 @@ impl FunctionPrinter<'_> {
             }
             Stmt::Loop(label, body) => match &body[..] {
                 [Stmt::If(stop, then, otherwise), rest @ ..]
-                    if otherwise.is_empty() && matches!(then[..], [Stmt::Break(target)] if target == *label) =>
+                    if otherwise.is_empty()
+                        && matches!(then[..], [Stmt::Break(target)] if target == *label) =>
                 {
                     self.repeat(&format!("while ({})", self.expr(&stop.clone().negated())), *label, rest);
                 }
@@ -100,7 +117,11 @@ impl FunctionPrinter<'_> {
                     self.line("#pragma unroll");
                 }
                 let (name, declaration) = (&self.locals[counter.0], self.declaration(*counter));
-                let head = format!("for ({declaration} = {}; {name} < {}; ++{name})", self.expr(start), self.expr(end));
+                let head = format!(
+                    "for ({declaration} = {}; {name} < {}; ++{name})",
+                    self.expr(start),
+                    self.expr(end)
+                );
                 self.repeat(&head, *label, body);
             }
             Stmt::Break(label) => self.jump(*label, false),
@@ -114,7 +135,8 @@ impl FunctionPrinter<'_> {
     }
 
     fn branch(&mut self, condition: &Expr, then: &[Stmt], otherwise: &[Stmt]) {
-        let is_silent = |statement: &Stmt| matches!(statement, Stmt::Assign(place, _) if place.ty.size() == 0);
+        let is_silent =
+            |statement: &Stmt| matches!(statement, Stmt::Assign(place, _) if place.ty.size() == 0);
         let (has_then, has_otherwise) = (!then.iter().all(is_silent), !otherwise.iter().all(is_silent));
         if !has_then && has_otherwise {
             return self.branch(&condition.clone().negated(), otherwise, &[]);
@@ -162,7 +184,9 @@ impl FunctionPrinter<'_> {
 fn continues_from_inner_loop(block: &[Stmt], label: Label, is_inner: bool) -> bool {
     block.iter().any(|statement| match statement {
         Stmt::Continue(target) => is_inner && *target == label,
-        Stmt::If(_, then, otherwise) => [then, otherwise].iter().any(|body| continues_from_inner_loop(body, label, is_inner)),
+        Stmt::If(_, then, otherwise) => {
+            [then, otherwise].iter().any(|body| continues_from_inner_loop(body, label, is_inner))
+        }
         Stmt::Block(_, body) => continues_from_inner_loop(body, label, is_inner),
         Stmt::Loop(_, body) | Stmt::For { body, .. } => continues_from_inner_loop(body, label, true),
         _ => false,

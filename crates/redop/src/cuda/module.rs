@@ -86,8 +86,14 @@ pub fn print(ir: &Module, namespace: &str, interface: &Interface) -> String {
     used.types.extend(interface.aliases.iter().map(|alias| alias.1));
     interface.entries.iter().for_each(|entry| used.function(ir, entry.1));
 
-    let aliases = interface.aliases.iter().map(|alias| alias.0).chain(interface.constants.iter().map(|constant| constant.0));
-    let taken = aliases.chain(interface.flags.iter().map(|flag| flag.0)).chain(interface.entries.iter().map(|entry| entry.0));
+    let aliases = interface
+        .aliases
+        .iter()
+        .map(|alias| alias.0)
+        .chain(interface.constants.iter().map(|constant| constant.0));
+    let taken = aliases
+        .chain(interface.flags.iter().map(|flag| flag.0))
+        .chain(interface.entries.iter().map(|entry| entry.0));
     let mut types = Types::new(Namer::new(&taken.chain(["Code", "panic"]).collect::<Vec<_>>().join(" ")));
     used.types.iter().for_each(|ty| types.declare(ty));
 
@@ -96,11 +102,13 @@ pub fn print(ir: &Module, namespace: &str, interface: &Interface) -> String {
     let mut functions = vec![String::new(); ir.functions.len()];
     for &at in &used.functions {
         let entry = interface.entries.iter().find(|entry| entry.1.0 == at);
-        functions[at] = entry.map_or_else(|| types.namer.name(&ir.functions[at].name), |entry| entry.0.into());
+        functions[at] =
+            entry.map_or_else(|| types.namer.name(&ir.functions[at].name), |entry| entry.0.into());
     }
 
     let printer = ModulePrinter { ir, types, functions, tables };
-    let mut text = format!("namespace redop::{namespace} {{\n\n{}struct Code {{\n", printer.types.declarations);
+    let mut text =
+        format!("namespace redop::{namespace} {{\n\n{}struct Code {{\n", printer.types.declarations);
     for (alias, ty) in &interface.aliases {
         let _ = writeln!(text, "  using {alias} = {};", printer.types.name(ty));
     }
@@ -108,7 +116,12 @@ pub fn print(ir: &Module, namespace: &str, interface: &Interface) -> String {
         let _ = writeln!(text, "  static constexpr auto {flag} = {value};");
     }
     for (name, ty, value) in &interface.constants {
-        let _ = writeln!(text, "  static {} {name}() {{ return {}; }}", printer.types.name(ty), printer.types.constant(ty, value));
+        let _ = writeln!(
+            text,
+            "  static {} {name}() {{ return {}; }}",
+            printer.types.name(ty),
+            printer.types.constant(ty, value)
+        );
     }
     if used.functions.iter().any(|&at| ir.functions[at].can_panic) {
         text.push_str("  u32 panic = 0;\n");
@@ -120,7 +133,8 @@ pub fn print(ir: &Module, namespace: &str, interface: &Interface) -> String {
 }
 
 fn declare_table(types: &mut Types, table: &Table) -> String {
-    let (name, ty) = (types.namer.name(if table.name.is_empty() { "table" } else { table.name }), types.name(&table.ty));
+    let (name, ty) =
+        (types.namer.name(if table.name.is_empty() { "table" } else { table.name }), types.name(&table.ty));
     if is_constant_expression(&table.ty, &table.value) {
         let value = types.constant(&table.ty, &table.value);
         let _ = writeln!(types.declarations, "__device__ const {ty} {name} = {value};\n");
@@ -129,6 +143,10 @@ fn declare_table(types: &mut Types, table: &Table) -> String {
     let mut bytes = vec![0; table.ty.size()];
     table.value.write(&table.ty, &mut bytes);
     let list = bytes.iter().map(u8::to_string).collect::<Vec<_>>().join(", ");
-    let _ = writeln!(types.declarations, "alignas({}) __device__ const u8 {name}[] = {{{list}}};\n", table.ty.align());
+    let _ = writeln!(
+        types.declarations,
+        "alignas({}) __device__ const u8 {name}[] = {{{list}}};\n",
+        table.ty.align()
+    );
     format!("(*reinterpret_cast<const {ty}*>({name}))")
 }

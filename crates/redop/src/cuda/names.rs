@@ -44,7 +44,10 @@ fn identifier(wanted: &str) -> String {
         name.insert(0, 'v');
     }
     // CUDA and the C library have many macros, in capitals or starting with "cuda".
-    if name.starts_with("cuda") || name.starts_with("M_") || !name.contains(|letter: char| letter.is_ascii_lowercase()) {
+    if name.starts_with("cuda")
+        || name.starts_with("M_")
+        || !name.contains(|letter: char| letter.is_ascii_lowercase())
+    {
         name.insert_str(0, "k_");
     }
     name
@@ -57,9 +60,32 @@ mod tests {
     #[test]
     fn awkward_names_become_distinct_identifiers() {
         let mut namer = Namer::new("fault");
-        let wanted = ["low", "low", "low_2", "class", "fault", "__x__y", "_", "0", "größe", "NULL", "cudaStreamLegacy"];
-        let expected =
-            ["low", "low_2", "low_2_2", "class_2", "fault_2", "x_y", "v", "v0", "gruf6udfe", "k_NULL", "k_cudaStreamLegacy"];
+        let wanted = [
+            "low",
+            "low",
+            "low_2",
+            "class",
+            "fault",
+            "__x__y",
+            "_",
+            "0",
+            "größe",
+            "NULL",
+            "cudaStreamLegacy",
+        ];
+        let expected = [
+            "low",
+            "low_2",
+            "low_2_2",
+            "class_2",
+            "fault_2",
+            "x_y",
+            "v",
+            "v0",
+            "gruf6udfe",
+            "k_NULL",
+            "k_cudaStreamLegacy",
+        ];
         assert_eq!(wanted.map(|name| namer.name(name)), expected);
     }
 }

@@ -40,7 +40,8 @@ pub fn prim_name(prim: Prim) -> &'static str {
 
 /// The fields that take space, in memory order. C++ has no type of size zero, so the rest are left out.
 pub fn stored_fields(layout: &StructType) -> Vec<usize> {
-    let mut positions: Vec<_> = (0..layout.fields.len()).filter(|&at| layout.fields[at].ty.size() > 0).collect();
+    let mut positions: Vec<_> =
+        (0..layout.fields.len()).filter(|&at| layout.fields[at].ty.size() > 0).collect();
     positions.sort_by_key(|&at| layout.fields[at].offset);
     positions
 }
@@ -103,10 +104,14 @@ impl Types {
         if end.next_multiple_of(layout.align) < layout.size {
             let _ = writeln!(body, "  u8 {}[{}];", member_namer.name("padding"), layout.size - end);
         }
-        let alignment = if layout.align > natural_align { format!("alignas({}) ", layout.align) } else { String::new() };
+        let alignment =
+            if layout.align > natural_align { format!("alignas({}) ", layout.align) } else { String::new() };
         let _ = match layout.size {
             0 => writeln!(self.declarations, "struct {name} {{}};\n"),
-            _ => writeln!(self.declarations, "struct {alignment}{name} {{\n{body}}};\nstatic_assert({checks});\n"),
+            _ => writeln!(
+                self.declarations,
+                "struct {alignment}{name} {{\n{body}}};\nstatic_assert({checks});\n"
+            ),
         };
         Declared { name, members }
     }
@@ -116,10 +121,16 @@ impl Types {
         let mut member_namer = Namer::new("");
         let members: Vec<_> = layout.variants.iter().map(|variant| member_namer.name(variant.0)).collect();
         let values = layout.variants.iter().map(|variant| integer(layout.tag, variant.1));
-        let list: Vec<_> = members.iter().zip(values).map(|(member, value)| format!("{member} = {value}")).collect();
+        let list: Vec<_> =
+            members.iter().zip(values).map(|(member, value)| format!("{member} = {value}")).collect();
         let _ = match layout.size {
             0 => writeln!(self.declarations, "struct {name} {{}};\n"),
-            _ => writeln!(self.declarations, "enum class {name} : {} {{ {} }};\n", prim_name(layout.tag), list.join(", ")),
+            _ => writeln!(
+                self.declarations,
+                "enum class {name} : {} {{ {} }};\n",
+                prim_name(layout.tag),
+                list.join(", ")
+            ),
         };
         Declared { name, members }
     }
@@ -127,10 +138,14 @@ impl Types {
     /// A struct or an array, from the text of each part.
     pub fn aggregate(&self, ty: &Type, part: impl Fn(usize) -> String) -> String {
         let parts: Vec<String> = match ty {
-            Type::Struct(layout) => {
-                stored_fields(layout).into_iter().map(|at| format!(".{} = {}", self.member(ty, at), part(at))).collect()
-            }
-            _ => vec![format!("{{{}}}", (0..ty.part_count().unwrap_or(0)).map(part).collect::<Vec<_>>().join(", "))],
+            Type::Struct(layout) => stored_fields(layout)
+                .into_iter()
+                .map(|at| format!(".{} = {}", self.member(ty, at), part(at)))
+                .collect(),
+            _ => vec![format!(
+                "{{{}}}",
+                (0..ty.part_count().unwrap_or(0)).map(part).collect::<Vec<_>>().join(", ")
+            )],
         };
         format!("{}{{{}}}", self.name(ty), parts.join(", "))
     }
@@ -140,7 +155,8 @@ impl Types {
             _ if ty.size() == 0 => format!("{}{{}}", self.name(ty)),
             (_, Value::Parts(parts)) => self.aggregate(ty, |at| self.constant(ty.part(at), &parts[at])),
             (Type::Enum(layout), Value::Bits(bits)) => {
-                let position = layout.variants.iter().position(|variant| variant.1 == layout.tag.decode(*bits));
+                let position =
+                    layout.variants.iter().position(|variant| variant.1 == layout.tag.decode(*bits));
                 format!("{}::{}", self.name(ty), self.member(ty, position.unwrap_or(0)))
             }
             (Type::Scalar(prim), Value::Bits(bits)) => scalar(*prim, *bits),
@@ -152,7 +168,9 @@ impl Types {
 /// NVRTC has no constant expression for an infinity or a NaN.
 pub fn is_constant_expression(ty: &Type, value: &Value) -> bool {
     match (ty, value) {
-        (_, Value::Parts(parts)) => parts.iter().enumerate().all(|(at, part)| is_constant_expression(ty.part(at), part)),
+        (_, Value::Parts(parts)) => {
+            parts.iter().enumerate().all(|(at, part)| is_constant_expression(ty.part(at), part))
+        }
         (Type::Scalar(Prim::F32), Value::Bits(bits)) => f32::from_bits(*bits as u32).is_finite(),
         (Type::Scalar(Prim::F64), Value::Bits(bits)) => f64::from_bits(*bits).is_finite(),
         _ => true,
@@ -188,5 +206,9 @@ fn integer(prim: Prim, value: i128) -> String {
         _ => return format!("{}({value})", prim_name(prim)),
     };
     // C++ has no negative literals, and the least value's magnitude is out of range.
-    if value < 0 && value == prim.range().0 { format!("({}{suffix} - 1)", value + 1) } else { format!("{value}{suffix}") }
+    if value < 0 && value == prim.range().0 {
+        format!("({}{suffix} - 1)", value + 1)
+    } else {
+        format!("{value}{suffix}")
+    }
 }

@@ -64,7 +64,14 @@ pub enum Stmt {
     Block(Label, Vec<Stmt>),
     Loop(Label, Vec<Stmt>),
     /// Counts `counter` from `start` up to, but not including, `end`.
-    For { label: Label, counter: LocalId, start: Expr, end: Expr, unroll: bool, body: Vec<Stmt> },
+    For {
+        label: Label,
+        counter: LocalId,
+        start: Expr,
+        end: Expr,
+        unroll: bool,
+        body: Vec<Stmt>,
+    },
     Break(Label),
     Continue(Label),
     Return(Expr),
@@ -237,7 +244,9 @@ impl Expr {
     pub fn deref(self) -> Self {
         match (self.ty.clone(), self.kind) {
             (_, ExprKind::AddressOf(place)) => *place,
-            (Type::Ref(target), kind) => Self::new((*target).clone(), ExprKind::Deref(Box::new(Self::new(self.ty, kind)))),
+            (Type::Ref(target), kind) => {
+                Self::new((*target).clone(), ExprKind::Deref(Box::new(Self::new(self.ty, kind))))
+            }
             (ty, kind) => Self::new(ty, kind),
         }
     }
@@ -254,7 +263,9 @@ impl Expr {
         let ty = self.ty.part(position).clone();
         match (self.kind, &self.ty) {
             (ExprKind::Aggregate(mut parts), _) => parts.swap_remove(position),
-            (ExprKind::Constant(Value::Parts(parts)), _) => Self::new(ty, ExprKind::Constant(parts[position].clone())),
+            (ExprKind::Constant(Value::Parts(parts)), _) => {
+                Self::new(ty, ExprKind::Constant(parts[position].clone()))
+            }
             (kind, Type::Array(..)) => {
                 let index = Self::integer(Prim::U64, position as i128);
                 Self::new(ty, ExprKind::Index(Box::new([Self::new(self.ty, kind), index])))

@@ -18,7 +18,9 @@ impl Search<'_> {
             Stmt::Let(_, Some(value)) | Stmt::Return(value) => self.expr(value),
             Stmt::Assign(place, value) => self.expr(place) || self.expr(value),
             Stmt::Call(_, callee, args) => self.call(*callee, args),
-            Stmt::If(condition, then, otherwise) => self.expr(condition) || self.block(then) || self.block(otherwise),
+            Stmt::If(condition, then, otherwise) => {
+                self.expr(condition) || self.block(then) || self.block(otherwise)
+            }
             Stmt::For { start, end, body, .. } => self.expr(start) || self.expr(end) || self.block(body),
             Stmt::Block(_, body) | Stmt::Loop(_, body) => self.block(body),
             Stmt::Let(_, None) | Stmt::Break(_) | Stmt::Continue(_) | Stmt::Panic(_) => false,
@@ -34,6 +36,8 @@ impl Search<'_> {
     }
 
     fn call(&self, callee: FunctionId, args: &[Expr]) -> bool {
-        args.iter().enumerate().any(|(position, arg)| self.expr(arg) && reads_param(self.module, callee, position))
+        args.iter()
+            .enumerate()
+            .any(|(position, arg)| self.expr(arg) && reads_param(self.module, callee, position))
     }
 }

@@ -24,22 +24,31 @@ fn as_float(ty: &Type, bits: u64) -> Option<(f64, f64)> {
 
 pub fn largest_float(ty: &Type, value: &Value) -> f64 {
     match value {
-        Value::Bits(bits) => as_float(ty, *bits).map(|float| float.0.abs()).filter(|size| size.is_finite()).unwrap_or(0.0),
-        Value::Parts(parts) => parts.iter().enumerate().map(|(at, part)| largest_float(ty.part(at), part)).fold(0.0, f64::max),
+        Value::Bits(bits) => {
+            as_float(ty, *bits).map(|float| float.0.abs()).filter(|size| size.is_finite()).unwrap_or(0.0)
+        }
+        Value::Parts(parts) => {
+            parts.iter().enumerate().map(|(at, part)| largest_float(ty.part(at), part)).fold(0.0, f64::max)
+        }
     }
 }
 
 /// `leeway` is a tolerance and a scale. Without it the bits must match, except that all NaNs are alike.
 pub fn agree(ty: &Type, a: &Value, b: &Value, leeway: Option<(f64, f64)>) -> bool {
     match (a, b) {
-        (Value::Parts(a), Value::Parts(b)) => a.iter().zip(b.iter()).enumerate().all(|(at, (a, b))| agree(ty.part(at), a, b, leeway)),
-        (Value::Bits(a), Value::Bits(b)) if a != b => as_float(ty, *a).zip(as_float(ty, *b)).is_some_and(|((a, epsilon), (b, _))| {
-            let is_close = |(tolerance, scale): (f64, f64)| {
-                let largest = a.abs().max(b.abs());
-                largest.is_finite() && (a - b).abs() <= (tolerance * largest.max(scale)).max(epsilon * largest)
-            };
-            a.is_nan() && b.is_nan() || leeway.is_some_and(is_close)
-        }),
+        (Value::Parts(a), Value::Parts(b)) => {
+            a.iter().zip(b.iter()).enumerate().all(|(at, (a, b))| agree(ty.part(at), a, b, leeway))
+        }
+        (Value::Bits(a), Value::Bits(b)) if a != b => {
+            as_float(ty, *a).zip(as_float(ty, *b)).is_some_and(|((a, epsilon), (b, _))| {
+                let is_close = |(tolerance, scale): (f64, f64)| {
+                    let largest = a.abs().max(b.abs());
+                    largest.is_finite()
+                        && (a - b).abs() <= (tolerance * largest.max(scale)).max(epsilon * largest)
+                };
+                a.is_nan() && b.is_nan() || leeway.is_some_and(is_close)
+            })
+        }
         _ => a == b,
     }
 }
@@ -50,16 +59,23 @@ pub fn show(ty: &Type, value: &Value) -> String {
             let shown = parts.iter().enumerate().map(|(at, part)| show(ty.part(at), part));
             match ty {
                 Type::Struct(layout) if !layout.name.is_empty() => {
-                    let fields = layout.fields.iter().zip(shown).map(|(field, text)| format!("{}: {text}", field.name));
+                    let fields = layout
+                        .fields
+                        .iter()
+                        .zip(shown)
+                        .map(|(field, text)| format!("{}: {text}", field.name));
                     format!("{} {{ {} }}", layout.name, fields.collect::<Vec<_>>().join(", "))
                 }
                 Type::Struct(_) => format!("({})", shown.collect::<Vec<_>>().join(", ")),
                 _ => format!("[{}]", shown.collect::<Vec<_>>().join(", ")),
             }
         }
-        (Type::Enum(layout), Value::Bits(bits)) => {
-            layout.variants.iter().find(|variant| variant.1 == layout.tag.decode(*bits)).map_or("?", |variant| variant.0).into()
-        }
+        (Type::Enum(layout), Value::Bits(bits)) => layout
+            .variants
+            .iter()
+            .find(|variant| variant.1 == layout.tag.decode(*bits))
+            .map_or("?", |variant| variant.0)
+            .into(),
         (Type::Scalar(Prim::Bool), Value::Bits(bits)) => (*bits != 0).to_string(),
         (_, Value::Bits(bits)) => match (as_float(ty, *bits), ty.integer_prim()) {
             (Some((float, _)), _) if ty.size() < 8 => format!("{:?}", float as f32),

@@ -137,8 +137,11 @@ impl Laws {
 
     fn try_all<T: DeviceValue, Op: Reduction<T>>(&self, op: &Op, elements: &[T]) -> Option<Violation> {
         let len = elements.len();
-        let mut trials = if len > 0 { vec![Trial::IdentityOnLeft, Trial::IdentityOnRight] } else { Vec::new() };
-        trials.extend((2..len).flat_map(|second| [Trial::Regroup(1, second), Trial::Regroup(second - 1, second)]));
+        let mut trials =
+            if len > 0 { vec![Trial::IdentityOnLeft, Trial::IdentityOnRight] } else { Vec::new() };
+        trials.extend(
+            (2..len).flat_map(|second| [Trial::Regroup(1, second), Trial::Regroup(second - 1, second)]),
+        );
         trials.extend((1..len).filter(|_| Op::COMMUTATIVE).map(Trial::Swap));
         for size in crate::operator::FOLD_SIZES.into_iter().filter(|&size| size <= len) {
             trials.push(Trial::FoldLast(size));
@@ -147,7 +150,12 @@ impl Laws {
         trials.into_iter().find_map(|trial| self.judge(op, elements, trial))
     }
 
-    fn judge<T: DeviceValue, Op: Reduction<T>>(&self, op: &Op, elements: &[T], trial: Trial) -> Option<Violation> {
+    fn judge<T: DeviceValue, Op: Reduction<T>>(
+        &self,
+        op: &Op,
+        elements: &[T],
+        trial: Trial,
+    ) -> Option<Violation> {
         let len = elements.len();
         let part = |start: usize, end: usize| {
             let lifted = (start..end).map(|index| op.lift(elements[index], index as u64));
@@ -160,9 +168,17 @@ impl Laws {
                 let (a, b, c) = (part(0, i), part(i, j), part(j, len));
                 (Law::Associativity, op.combine(op.combine(a, b), c), op.combine(a, op.combine(b, c)))
             }
-            Trial::Swap(i) => (Law::Commutativity, op.combine(part(0, i), part(i, len)), op.combine(part(i, len), part(0, i))),
-            Trial::FoldLast(size) => (Law::Fold, part(0, len), fold(op, part(0, len - size), &elements[len - size..], len - size)),
-            Trial::FoldFirst(size) => (Law::Fold, part(0, len), fold(op, part(size, len), &elements[..size], 0)),
+            Trial::Swap(i) => (
+                Law::Commutativity,
+                op.combine(part(0, i), part(i, len)),
+                op.combine(part(i, len), part(0, i)),
+            ),
+            Trial::FoldLast(size) => {
+                (Law::Fold, part(0, len), fold(op, part(0, len - size), &elements[len - size..], len - size))
+            }
+            Trial::FoldFirst(size) => {
+                (Law::Fold, part(0, len), fold(op, part(size, len), &elements[..size], 0))
+            }
         };
 
         let (input, output) = (T::__device_type(), Op::Out::__device_type());
@@ -176,8 +192,14 @@ impl Laws {
         } else {
             return None;
         };
-        let elements = format!("[{}]", values.iter().map(|value| show(&input, value)).collect::<Vec<_>>().join(", "));
-        Some(Violation { law, elements, ways: trial.ways(len).into(), results: results.map(|result| show(&output, &result)).into() })
+        let elements =
+            format!("[{}]", values.iter().map(|value| show(&input, value)).collect::<Vec<_>>().join(", "));
+        Some(Violation {
+            law,
+            elements,
+            ways: trial.ways(len).into(),
+            results: results.map(|result| show(&output, &result)).into(),
+        })
     }
 }
 
@@ -191,7 +213,9 @@ impl Trial {
                 format!("combine(combine([0..{i}], [{i}..{j}]), [{j}..{len}])"),
                 format!("combine([0..{i}], combine([{i}..{j}], [{j}..{len}]))"),
             ],
-            Self::Swap(i) => [format!("combine([0..{i}], [{i}..{len}])"), format!("combine([{i}..{len}], [0..{i}])")],
+            Self::Swap(i) => {
+                [format!("combine([0..{i}], [{i}..{len}])"), format!("combine([{i}..{len}], [0..{i}])")]
+            }
             Self::FoldLast(size) => [all, format!("fold([0..{0}], [{0}..{len}])", len - size)],
             Self::FoldFirst(size) => [all, format!("fold([{size}..{len}], [0..{size}])")],
         }

@@ -55,7 +55,9 @@ impl Lowering<'_, '_> {
         match &value.kind {
             ExprKind::Local(id) => self.locals[id.0].bounds,
             ExprKind::Cast(operand) if value.ty != Type::Scalar(Prim::Bool) => of(operand),
-            ExprKind::Select(parts) => of(&parts[1]).zip(of(&parts[2])).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1))),
+            ExprKind::Select(parts) => {
+                of(&parts[1]).zip(of(&parts[2])).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)))
+            }
             ExprKind::Binary(op, sides) => match (of(&sides[0]), of(&sides[1])) {
                 (Some(left), Some(right)) => of_binary(*op, left, right, 8 * sides[0].ty.size() as i128),
                 _ => of_floats(*op, &sides[0], &sides[1]).map(|holds| (holds.into(), holds.into())),
@@ -63,7 +65,9 @@ impl Lowering<'_, '_> {
             ExprKind::Intrinsic(intrinsic, args) => match (intrinsic.name, &args[..]) {
                 ("min", [a, b]) => of(a).zip(of(b)).map(|(a, b)| (a.0.min(b.0), a.1.min(b.1))),
                 ("max", [a, b]) => of(a).zip(of(b)).map(|(a, b)| (a.0.max(b.0), a.1.max(b.1))),
-                ("clamp", [_, low, high]) => of(low).zip(of(high)).map(|(low, high)| (low.0.min(high.0), high.1.max(low.1))),
+                ("clamp", [_, low, high]) => {
+                    of(low).zip(of(high)).map(|(low, high)| (low.0.min(high.0), high.1.max(low.1)))
+                }
                 _ => None,
             },
             _ => None,
@@ -102,7 +106,9 @@ fn of_binary(op: BinaryOp, (a_low, a_high): Bounds, (b_low, b_high): Bounds, wid
 /// Decides `low <= high` for the constant bounds of a `clamp`.
 fn of_floats(op: BinaryOp, left: &Expr, right: &Expr) -> Option<bool> {
     let constant = |value: &Expr| match (&value.ty, &value.kind) {
-        (Type::Scalar(Prim::F32), ExprKind::Constant(Value::Bits(bits))) => Some(f32::from_bits(*bits as u32).into()),
+        (Type::Scalar(Prim::F32), ExprKind::Constant(Value::Bits(bits))) => {
+            Some(f32::from_bits(*bits as u32).into())
+        }
         (Type::Scalar(Prim::F64), ExprKind::Constant(Value::Bits(bits))) => Some(f64::from_bits(*bits)),
         _ => None,
     };

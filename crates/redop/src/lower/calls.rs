@@ -83,10 +83,14 @@ impl Lowering<'_, '_> {
 
 fn apply(builtin: Builtin, args: Vec<Expr>, result: &Type) -> Lowered {
     Ok(match (builtin, &args[..], result) {
-        (Builtin::Intrinsic(intrinsic), ..) => Expr::new(result.clone(), ExprKind::Intrinsic(intrinsic, args)),
+        (Builtin::Intrinsic(intrinsic), ..) => {
+            Expr::new(result.clone(), ExprKind::Intrinsic(intrinsic, args))
+        }
         (Builtin::Unary(op), [operand], _) => native_unary(op, operand.clone()),
         (Builtin::Binary(op), [left, right], _) => Expr::binary(op, left.clone(), right.clone()),
-        (Builtin::Convert, [value @ Expr { ty: Type::Scalar(_), .. }], Type::Scalar(to)) => value.clone().cast(*to),
+        (Builtin::Convert, [value @ Expr { ty: Type::Scalar(_), .. }], Type::Scalar(to)) => {
+            value.clone().cast(*to)
+        }
         (Builtin::Len, [Expr { ty: Type::Array(_, len), .. }], _) => Expr::integer(Prim::U64, *len as i128),
         (Builtin::Zero, [], _) => Expr::new(result.clone(), ExprKind::Constant(Value::Bits(0))),
         _ => return unsupported("it calls a method through `Deref`, which cannot run on the GPU"),

@@ -7,7 +7,12 @@ use crate::trace::syntax::{Expr as Syntax, FactId, Pattern, Target};
 
 impl Lowering<'_, '_> {
     /// A block without a label joins the one around it: every local gets a name of its own later.
-    pub(super) fn block(&mut self, target: Option<Target>, statements: &[Syntax], has_value: bool) -> Lowered {
+    pub(super) fn block(
+        &mut self,
+        target: Option<Target>,
+        statements: &[Syntax],
+        has_value: bool,
+    ) -> Lowered {
         let Some(target) = target else {
             let mut value = Expr::unit();
             for statement in statements {
@@ -56,12 +61,21 @@ impl Lowering<'_, '_> {
         Ok(Expr::unit())
     }
 
-    pub(super) fn scrutinee<'p>(&mut self, value: &Syntax, patterns: impl IntoIterator<Item = &'p Pattern>) -> Lowered {
+    pub(super) fn scrutinee<'p>(
+        &mut self,
+        value: &Syntax,
+        patterns: impl IntoIterator<Item = &'p Pattern>,
+    ) -> Lowered {
         let borrows = patterns.into_iter().any(Pattern::borrows);
         self.place(value, if borrows { Access::Write } else { Access::Read })
     }
 
-    pub(super) fn branch(&mut self, condition: &Syntax, then: &Syntax, otherwise: Option<&Syntax>) -> Lowered {
+    pub(super) fn branch(
+        &mut self,
+        condition: &Syntax,
+        then: &Syntax,
+        otherwise: Option<&Syntax>,
+    ) -> Lowered {
         let condition = self.value(condition)?;
         if let Some(known) = condition.as_integer() {
             return self.optional_value(if known == 1 { Some(then) } else { otherwise });
@@ -83,7 +97,11 @@ impl Lowering<'_, '_> {
     }
 
     /// The arms follow one another in a block that each leaves, so that many arms do not nest.
-    pub(super) fn match_arms(&mut self, value: &Syntax, arms: &[(Pattern, Option<&Syntax>, Syntax)]) -> Lowered {
+    pub(super) fn match_arms(
+        &mut self,
+        value: &Syntax,
+        arms: &[(Pattern, Option<&Syntax>, Syntax)],
+    ) -> Lowered {
         let value = self.scrutinee(value, arms.iter().map(|arm| &arm.0))?;
         let (label, result) = (self.new_label(), self.result_local());
         let mut reached = false;

@@ -81,7 +81,9 @@ impl Lowering<'_, '_> {
         match statement {
             Stmt::Let(..) | Stmt::Panic(_) => false,
             Stmt::Call(_, callee, _) => self.shared.module.functions[callee.0].writes_through_params,
-            Stmt::If(_, then, otherwise) => then.iter().chain(otherwise).any(|inner| self.may_overwrite(inner)),
+            Stmt::If(_, then, otherwise) => {
+                then.iter().chain(otherwise).any(|inner| self.may_overwrite(inner))
+            }
             _ => true,
         }
     }
@@ -137,7 +139,9 @@ impl Lowering<'_, '_> {
         let operand = self.value(operand)?;
         match (&operand.ty, self.type_fact(fact)?) {
             (from, to) if *from == to => Ok(operand),
-            (Type::Enum(layout), Type::Scalar(to)) if layout.size == 0 => Ok(Expr::integer(to, layout.variants[0].1)),
+            (Type::Enum(layout), Type::Scalar(to)) if layout.size == 0 => {
+                Ok(Expr::integer(to, layout.variants[0].1))
+            }
             (Type::Enum(layout), Type::Scalar(to)) => {
                 let tag = layout.tag;
                 Ok(operand.cast(tag).cast(to))
@@ -157,7 +161,8 @@ impl Lowering<'_, '_> {
         if ty.part_count() != Some(parts.len()) {
             return unsupported("write an enum's variant without braces");
         }
-        let parts = parts.into_iter().enumerate().map(|(position, part)| self.coerce(part, ty.part(position)));
+        let parts =
+            parts.into_iter().enumerate().map(|(position, part)| self.coerce(part, ty.part(position)));
         Ok(Expr::new(ty.clone(), ExprKind::Aggregate(parts.collect::<Lowered<_>>()?)))
     }
 
@@ -177,7 +182,9 @@ impl Lowering<'_, '_> {
 fn is_cheap(value: &Expr) -> bool {
     match &value.kind {
         ExprKind::Constant(_) | ExprKind::Table(_) | ExprKind::Local(_) | ExprKind::AddressOf(_) => true,
-        ExprKind::Field(..) | ExprKind::Index(_) | ExprKind::Deref(_) => value.operands().iter().all(is_cheap),
+        ExprKind::Field(..) | ExprKind::Index(_) | ExprKind::Deref(_) => {
+            value.operands().iter().all(is_cheap)
+        }
         _ => false,
     }
 }

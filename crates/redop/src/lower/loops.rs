@@ -24,7 +24,12 @@ fn u64_constant(value: i128) -> Expr {
 }
 
 impl Lowering<'_, '_> {
-    pub(super) fn plain_loop(&mut self, target: Target, condition: Option<&Syntax>, body: &Syntax) -> Lowered {
+    pub(super) fn plain_loop(
+        &mut self,
+        target: Target,
+        condition: Option<&Syntax>,
+        body: &Syntax,
+    ) -> Lowered {
         let (label, result) = (self.new_label(), self.result_local());
         self.exits.insert(target, Exit { label, result: Some(result), taken: condition.is_some() });
         let (body, _) = self.nested(|this| {
@@ -38,7 +43,13 @@ impl Lowering<'_, '_> {
         self.result_if(self.exits[&target].taken, result)
     }
 
-    pub(super) fn for_loop(&mut self, target: Target, pattern: &Pattern, sequence: &Sequence, body: &Syntax) -> Lowered {
+    pub(super) fn for_loop(
+        &mut self,
+        target: Target,
+        pattern: &Pattern,
+        sequence: &Sequence,
+        body: &Syntax,
+    ) -> Lowered {
         match sequence {
             Sequence::Range(ends, false) => {
                 let (start, end) = self.range_ends(ends)?;
@@ -58,7 +69,9 @@ impl Lowering<'_, '_> {
             _ => {
                 let items = self.progression(sequence)?;
                 let range = (u64_constant(0), self.count(&items));
-                self.counted(target, pattern, range, body, |this, counter| Ok(this.term(&items, counter).cast(items.prim)))
+                self.counted(target, pattern, range, body, |this, counter| {
+                    Ok(this.term(&items, counter).cast(items.prim))
+                })
             }
         }
     }
@@ -96,7 +109,9 @@ impl Lowering<'_, '_> {
                     this.locals[counter.0].local.name = this.traced.syntax.locals[binding].0;
                     this.bindings.insert(binding, counter);
                 }
-                _ if pattern.borrows() => drop(this.in_memory(item).and_then(|item| this.bind(pattern, item))?),
+                _ if pattern.borrows() => {
+                    drop(this.in_memory(item).and_then(|item| this.bind(pattern, item))?)
+                }
                 _ => drop(this.bind(pattern, item)?),
             }
             this.value(body)
@@ -104,7 +119,8 @@ impl Lowering<'_, '_> {
         let trips = start.as_integer().zip(end.as_integer()).map(|(start, end)| end - start);
         let unroll = trips.is_some_and(|trips| {
             trips <= MAX_UNROLLED_TRIPS
-                && weight::of_block(&body, &self.shared.module).saturating_mul(trips as u64) <= MAX_UNROLLED_WEIGHT
+                && weight::of_block(&body, &self.shared.module).saturating_mul(trips as u64)
+                    <= MAX_UNROLLED_WEIGHT
         });
         self.emit(Stmt::For { label, counter, start, end, unroll, body });
         Ok(Expr::unit())
@@ -112,7 +128,11 @@ impl Lowering<'_, '_> {
 
     fn term(&mut self, items: &Progression, position: Expr) -> Expr {
         let offset = self.arithmetic(BinaryOp::Mul, position, items.step.clone());
-        self.arithmetic(if items.descending { BinaryOp::Sub } else { BinaryOp::Add }, items.first.clone(), offset)
+        self.arithmetic(
+            if items.descending { BinaryOp::Sub } else { BinaryOp::Add },
+            items.first.clone(),
+            offset,
+        )
     }
 
     fn progression(&mut self, sequence: &Sequence) -> Lowered<Progression> {
@@ -138,7 +158,10 @@ impl Lowering<'_, '_> {
                 let items = self.progression(inner)?;
                 let stride = self.value(stride)?;
                 let stride = self.freeze(stride);
-                self.panic_if(Expr::binary(BinaryOp::Eq, stride.clone(), u64_constant(0)), Panic::InvalidArgument);
+                self.panic_if(
+                    Expr::binary(BinaryOp::Eq, stride.clone(), u64_constant(0)),
+                    Panic::InvalidArgument,
+                );
                 let last = self.simplify(Expr::binary(BinaryOp::Div, items.last, stride.clone()));
                 let step = self.arithmetic(BinaryOp::Mul, items.step, stride);
                 Ok(Progression { last, step: self.freeze(step), ..items })
@@ -153,7 +176,10 @@ impl Lowering<'_, '_> {
             Some(last) => u64_constant((last + 1).min(u64::MAX.into())),
             None => {
                 let add = Intrinsic { name: "saturating_add", names_result: false };
-                Expr::new(Type::Scalar(Prim::U64), ExprKind::Intrinsic(add, vec![items.last.clone(), u64_constant(1)]))
+                Expr::new(
+                    Type::Scalar(Prim::U64),
+                    ExprKind::Intrinsic(add, vec![items.last.clone(), u64_constant(1)]),
+                )
             }
         };
         let count = self.simplify(Expr::select(items.is_empty.clone(), u64_constant(0), count));

@@ -52,10 +52,9 @@ pub fn lower(traced: &[Traced]) -> Result<Module, TranslateError> {
         fact_types.chain([&function.result]).for_each(|ty| note_tuples(ty, &mut seen, &mut shared.tuples));
     }
     for function in traced {
-        let lowered = Lowering::new(&mut shared, function).function().map_err(|problem| TranslateError {
-            function: function.syntax.name.into(),
-            problem,
-        })?;
+        let lowered = Lowering::new(&mut shared, function)
+            .function()
+            .map_err(|problem| TranslateError { function: function.syntax.name.into(), problem })?;
         shared.module.functions.push(lowered);
     }
     Ok(shared.module)

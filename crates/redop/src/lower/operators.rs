@@ -16,14 +16,22 @@ impl Lowering<'_, '_> {
 
     pub(super) fn unary(&mut self, op: UnaryOp, fact: FactId, operand: &Syntax) -> Lowered {
         let operand = self.value(operand)?;
-        if self.is_native(fact) { Ok(native_unary(op, operand.deref_all())) } else { self.call(fact, vec![operand]) }
+        if self.is_native(fact) {
+            Ok(native_unary(op, operand.deref_all()))
+        } else {
+            self.call(fact, vec![operand])
+        }
     }
 
     pub(super) fn binary(&mut self, op: BinaryOp, fact: FactId, left: &Syntax, right: &Syntax) -> Lowered {
         let operands = self.values([left, right])?;
         if self.is_native(fact) {
             let [left, right] = [0, 1].map(|side| operands[side].clone().deref_all());
-            return if op.is_comparison() { self.compare(op, left, right) } else { Ok(self.arithmetic(op, left, right)) };
+            return if op.is_comparison() {
+                self.compare(op, left, right)
+            } else {
+                Ok(self.arithmetic(op, left, right))
+            };
         }
         if !op.is_comparison() {
             return self.call(fact, operands);
@@ -44,7 +52,8 @@ impl Lowering<'_, '_> {
     pub(super) fn check_division(&mut self, mut left: Expr, right: Expr, must_fit: bool) -> (Expr, Expr) {
         let Some(prim) = left.ty.integer_prim() else { return (left, right) };
         let right = self.share(right);
-        let equals = |value: &Expr, constant| Expr::binary(BinaryOp::Eq, value.clone(), Expr::integer(prim, constant));
+        let equals =
+            |value: &Expr, constant| Expr::binary(BinaryOp::Eq, value.clone(), Expr::integer(prim, constant));
         self.panic_if(equals(&right, 0), Panic::DivisionByZero);
         if must_fit && prim.is_signed() && self.simplify(equals(&right, -1)).as_integer() != Some(0) {
             left = self.share(left);
@@ -80,7 +89,12 @@ impl Lowering<'_, '_> {
         self.short_circuit(op, left, |this| this.value(right))
     }
 
-    pub(super) fn short_circuit(&mut self, op: BinaryOp, left: Expr, right: impl FnOnce(&mut Self) -> Lowered) -> Lowered {
+    pub(super) fn short_circuit(
+        &mut self,
+        op: BinaryOp,
+        left: Expr,
+        right: impl FnOnce(&mut Self) -> Lowered,
+    ) -> Lowered {
         if let Some(known) = left.as_integer() {
             return if (known == 1) == (op == BinaryOp::Or) { Ok(left) } else { right(self) };
         }
@@ -104,7 +118,10 @@ impl Lowering<'_, '_> {
         value: &Syntax,
         order: Option<FactId>,
     ) -> Lowered {
-        let place_first = order.map(|fact| self.constant(fact)).transpose()?.is_some_and(|flag| flag.as_integer() == Some(1));
+        let place_first = order
+            .map(|fact| self.constant(fact))
+            .transpose()?
+            .is_some_and(|flag| flag.as_integer() == Some(1));
         let (place, value) = if place_first {
             (self.place(place, Access::Write)?, self.value(value)?)
         } else {
@@ -136,16 +153,23 @@ fn scalar_pairs(op: BinaryOp, left: Expr, right: Expr, pairs: &mut Vec<(Expr, Ex
         return unsupported("it compares values of different types");
     }
     if let Type::Enum(layout) = &left.ty {
-        let is_plain = if matches!(op, BinaryOp::Eq | BinaryOp::Ne) { layout.plain_equality } else { layout.plain_order };
+        let is_plain = if matches!(op, BinaryOp::Eq | BinaryOp::Ne) {
+            layout.plain_equality
+        } else {
+            layout.plain_order
+        };
         if !is_plain {
             return unsupported(format!("`{}` has a hand-written comparison; use `match`", layout.name));
         }
     }
     if pairs.len() == MAX_COMPARED_SCALARS {
-        return unsupported(format!("it compares more than {MAX_COMPARED_SCALARS} scalars at once; use a loop"));
+        return unsupported(format!(
+            "it compares more than {MAX_COMPARED_SCALARS} scalars at once; use a loop"
+        ));
     }
     match left.ty.part_count() {
-        Some(count) => (0..count).try_for_each(|at| scalar_pairs(op, left.clone().part(at), right.clone().part(at), pairs)),
+        Some(count) => (0..count)
+            .try_for_each(|at| scalar_pairs(op, left.clone().part(at), right.clone().part(at), pairs)),
         None => {
             pairs.extend((left.ty.size() > 0).then_some((left, right)));
             Ok(())

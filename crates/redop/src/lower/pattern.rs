@@ -62,7 +62,13 @@ impl Lowering<'_, '_> {
         pattern.children().into_iter().for_each(|inner| self.declare_unset(inner, None));
     }
 
-    pub(super) fn test(&mut self, pattern: &Pattern, value: &Expr, guard: Option<&Syntax>, hoist: bool) -> Lowered {
+    pub(super) fn test(
+        &mut self,
+        pattern: &Pattern,
+        value: &Expr,
+        guard: Option<&Syntax>,
+        hoist: bool,
+    ) -> Lowered {
         let cases = self.cases(pattern, value.clone(), false)?;
         let hoist = hoist || cases.len() > 1;
         for (capture, value) in &cases[0].captures {
@@ -75,9 +81,13 @@ impl Lowering<'_, '_> {
         let mut matches = Expr::bool(false);
         for case in cases {
             matches = self.short_circuit(BinaryOp::Or, matches, |this| {
-                case.captures.into_iter().try_for_each(|(capture, value)| this.capture(capture, value, hoist))?;
+                case.captures
+                    .into_iter()
+                    .try_for_each(|(capture, value)| this.capture(capture, value, hoist))?;
                 match guard {
-                    Some(guard) => this.short_circuit(BinaryOp::And, case.condition, |this| this.value(guard)),
+                    Some(guard) => {
+                        this.short_circuit(BinaryOp::And, case.condition, |this| this.value(guard))
+                    }
                     None => Ok(case.condition),
                 }
             })?;
@@ -99,7 +109,8 @@ impl Lowering<'_, '_> {
 
     /// `by_reference` is Rust's default binding mode, set once a pattern has looked through a reference.
     fn cases<'p>(&mut self, pattern: &'p Pattern, value: Expr, by_reference: bool) -> Lowered<Vec<Case<'p>>> {
-        let capture = |capture, value| vec![Case { condition: Expr::bool(true), captures: vec![(capture, value)] }];
+        let capture =
+            |capture, value| vec![Case { condition: Expr::bool(true), captures: vec![(capture, value)] }];
         let inner_mode = by_reference || matches!(value.ty, Type::Ref(_));
         match pattern {
             Pattern::Any | Pattern::Rest => Ok(Case::when(Expr::bool(true))),
@@ -107,7 +118,10 @@ impl Lowering<'_, '_> {
             Pattern::Bind(binding, is_ref, inner) => {
                 // Before edition 2024, `mut` resets the binding mode.
                 let borrowed = *is_ref || by_reference && !self.traced.syntax.locals[*binding].1;
-                let bound = capture(Capture::Binding(*binding), if borrowed { value.clone().address() } else { value.clone() });
+                let bound = capture(
+                    Capture::Binding(*binding),
+                    if borrowed { value.clone().address() } else { value.clone() },
+                );
                 match inner {
                     Some(inner) => both(bound, &self.cases(inner, value, by_reference)?),
                     None => Ok(bound),
@@ -122,10 +136,13 @@ impl Lowering<'_, '_> {
             Pattern::Range(low, high, inclusive) => {
                 let value = value.deref_all();
                 let mut condition = Expr::bool(true);
-                for (limit, op) in [(low, BinaryOp::Ge), (high, if *inclusive { BinaryOp::Le } else { BinaryOp::Lt })] {
+                for (limit, op) in
+                    [(low, BinaryOp::Ge), (high, if *inclusive { BinaryOp::Le } else { BinaryOp::Lt })]
+                {
                     if let Some(limit) = limit {
                         let limit = self.limit(limit, &value.ty)?;
-                        condition = Expr::binary(BinaryOp::And, condition, self.compare(op, value.clone(), limit)?);
+                        condition =
+                            Expr::binary(BinaryOp::And, condition, self.compare(op, value.clone(), limit)?);
                     }
                 }
                 Ok(Case::when(condition))
@@ -140,7 +157,8 @@ impl Lowering<'_, '_> {
             }
             Pattern::Fields(fields) => {
                 let value = value.deref_all();
-                let parts = fields.iter().map(|(name, inner)| Ok((self.field_position(&value.ty, name)?, inner)));
+                let parts =
+                    fields.iter().map(|(name, inner)| Ok((self.field_position(&value.ty, name)?, inner)));
                 let parts = parts.collect::<Lowered<_>>()?;
                 self.all_parts(parts, value, inner_mode)
             }
@@ -153,12 +171,19 @@ impl Lowering<'_, '_> {
                     return Ok(cases);
                 }
                 let conditions = cases.into_iter().map(|case| case.condition);
-                Ok(Case::when(conditions.fold(Expr::bool(false), |any, next| Expr::binary(BinaryOp::Or, any, next))))
+                Ok(Case::when(
+                    conditions.fold(Expr::bool(false), |any, next| Expr::binary(BinaryOp::Or, any, next)),
+                ))
             }
         }
     }
 
-    fn all_parts<'p>(&mut self, parts: Vec<(usize, &'p Pattern)>, value: Expr, by_reference: bool) -> Lowered<Vec<Case<'p>>> {
+    fn all_parts<'p>(
+        &mut self,
+        parts: Vec<(usize, &'p Pattern)>,
+        value: Expr,
+        by_reference: bool,
+    ) -> Lowered<Vec<Case<'p>>> {
         if value.ty.part_count().is_none() {
             return unsupported("write an enum's variant without braces");
         }
@@ -171,7 +196,11 @@ impl Lowering<'_, '_> {
     fn same(&mut self, value: Expr, constant: Expr) -> Lowered {
         match value.ty.part_count() {
             Some(count) => (0..count).try_fold(Expr::bool(true), |all, at| {
-                Ok(Expr::binary(BinaryOp::And, all, self.same(value.clone().part(at), constant.clone().part(at))?))
+                Ok(Expr::binary(
+                    BinaryOp::And,
+                    all,
+                    self.same(value.clone().part(at), constant.clone().part(at))?,
+                ))
             }),
             None if value.ty.size() == 0 => Ok(Expr::bool(true)),
             None => Ok(self.simplify(Expr::binary(BinaryOp::Eq, value, constant))),
@@ -180,7 +209,9 @@ impl Lowering<'_, '_> {
 
     fn limit(&mut self, limit: &Limit, ty: &Type) -> Lowered {
         let text = match limit {
-            Limit::Constant(fact) => return self.constant(*fact).and_then(|constant| self.coerce(constant, ty)),
+            Limit::Constant(fact) => {
+                return self.constant(*fact).and_then(|constant| self.coerce(constant, ty));
+            }
             Limit::Literal(text) => text,
         };
         let bits = match ty {
@@ -198,7 +229,9 @@ impl Lowering<'_, '_> {
 
 fn both<'p>(firsts: Vec<Case<'p>>, seconds: &[Case<'p>]) -> Lowered<Vec<Case<'p>>> {
     if firsts.len() * seconds.len() > MAX_ALTERNATIVES {
-        return unsupported(format!("a pattern binds names in more than {MAX_ALTERNATIVES} ways; split the arm"));
+        return unsupported(format!(
+            "a pattern binds names in more than {MAX_ALTERNATIVES} ways; split the arm"
+        ));
     }
     let pairs = firsts.iter().flat_map(|first| seconds.iter().map(move |second| (first, second)));
     Ok(pairs

@@ -66,7 +66,9 @@ impl Lowering<'_, '_> {
     pub(super) fn field_position(&self, ty: &Type, name: &str) -> Lowered<usize> {
         match ty.field_position(name) {
             Some(position) => Ok(position),
-            None => unsupported(format!("it reaches the field `{name}` through `Deref`, which cannot run on the GPU")),
+            None => unsupported(format!(
+                "it reaches the field `{name}` through `Deref`, which cannot run on the GPU"
+            )),
         }
     }
 

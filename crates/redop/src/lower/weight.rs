@@ -25,7 +25,11 @@ fn of_statement(statement: &Stmt, module: &Module) -> u64 {
 fn of_expr(value: &Expr, module: &Module) -> u64 {
     let own = match &value.kind {
         ExprKind::Call(callee, _) => module.functions[callee.0].weight,
-        ExprKind::Unary(..) | ExprKind::Binary(..) | ExprKind::Cast(_) | ExprKind::Select(_) | ExprKind::Intrinsic(..) => 1,
+        ExprKind::Unary(..)
+        | ExprKind::Binary(..)
+        | ExprKind::Cast(_)
+        | ExprKind::Select(_)
+        | ExprKind::Intrinsic(..) => 1,
         _ => 0,
     };
     sum(value.operands().iter().map(|operand| of_expr(operand, module)).chain([own]))

@@ -7,7 +7,8 @@ mod intrinsics;
 mod portable;
 
 pub use intrinsics::{
-    exp2_approx, largest_magnitude, log2_approx, magnitude, maximum, maximum_of, minimum, minimum_of, wide_sum,
+    exp2_approx, largest_magnitude, log2_approx, magnitude, maximum, maximum_of, minimum, minimum_of,
+    wide_sum,
 };
 pub use portable::{exp, ln};
 

@@ -118,7 +118,13 @@ fn split<R: Float>(x: R) -> (R, i32) {
 #[device_fn]
 fn ln_real<R: Float>(x: R) -> R {
     if !(x > R::ZERO && x < R::INFINITY) {
-        return if x == R::ZERO { R::NEG_INFINITY } else if x < R::ZERO { R::NAN } else { x };
+        return if x == R::ZERO {
+            R::NEG_INFINITY
+        } else if x < R::ZERO {
+            R::NAN
+        } else {
+            x
+        };
     }
     let lift = if x < R::MIN_POSITIVE { 64 } else { 0 };
     let (m, power) = split(x * power_of_two(lift));

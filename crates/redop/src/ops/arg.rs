@@ -17,7 +17,7 @@ pub(super) fn beats<T: Scalar, const LARGEST: bool>(a: Indexed<T>, b: Indexed<T>
     // Widened, since `float8` does not compare by IEEE's rules.
     let (x, y) = (a.value.convert::<T::Wide>(), b.value.convert::<T::Wide>());
     let (better, not_worse) = if LARGEST { (x > y, x >= y) } else { (x < y, x <= y) };
-    if a.index < b.index { not_worse | x.is_nan() } else { better | (x.is_nan() & !y.is_nan()) }
+    better | (x.is_nan() & !y.is_nan()) | ((a.index < b.index) & (not_worse | x.is_nan()))
 }
 
 #[device_fn]
@@ -27,7 +27,20 @@ fn best<T: Scalar, const LARGEST: bool>(left: Indexed<T>, right: Indexed<T>) -> 
 
 /// Looks for an index only if the pack's extreme beats what is already there.
 #[device_fn]
-fn fold_best<T: Scalar, const LARGEST: bool, const N: usize>(acc: &mut Indexed<T>, pack: [T; N], first_index: u64) {
+fn fold_best<T: Scalar, const LARGEST: bool, const N: usize>(
+    acc: &mut Indexed<T>,
+    pack: [T; N],
+    first_index: u64,
+) {
+    if N <= 4 {
+        // Too short to repay a branch. Indices within the pack are constants, and their comparisons vanish.
+        let mut local = Indexed { value: pack[0], index: 0 };
+        for i in 1..N {
+            local = best::<T, LARGEST>(local, Indexed { value: pack[i], index: i as u64 });
+        }
+        *acc = best::<T, LARGEST>(*acc, Indexed { index: first_index + local.index, ..local });
+        return;
+    }
     let mut value = if LARGEST { maximum_of(pack) } else { minimum_of(pack) };
     if !beats::<T, LARGEST>(Indexed { value, index: first_index }, *acc) {
         return;

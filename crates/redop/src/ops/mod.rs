@@ -8,8 +8,8 @@ mod arg;
 #[cfg(feature = "num-complex")]
 mod complex;
 mod extremes;
-mod logic;
 mod log_sum_exp;
+mod logic;
 mod moments;
 mod norm;
 mod sums;

@@ -24,16 +24,30 @@ impl<R: Float> Squares<R> {
     /// for 2^64 squares.
     fn limits() -> (R, R, R) {
         if size_of::<R>() == 8 {
-            (R::from_f64(const { two_to(-480) }), R::from_f64(const { two_to(478) }), R::from_f64(const { two_to(600) }))
+            (
+                R::from_f64(const { two_to(-480) }),
+                R::from_f64(const { two_to(478) }),
+                R::from_f64(const { two_to(600) }),
+            )
         } else {
-            (R::from_f64(const { two_to(-60) }), R::from_f64(const { two_to(30) }), R::from_f64(const { two_to(90) }))
+            (
+                R::from_f64(const { two_to(-60) }),
+                R::from_f64(const { two_to(30) }),
+                R::from_f64(const { two_to(90) }),
+            )
         }
     }
 
     pub(super) fn of_one(x: R) -> Self {
         let (low, high, scale) = Self::limits();
         let (is_small, is_large) = (x.abs() < low, x.abs() > high);
-        let scaled = x * if is_small { scale } else if is_large { scale.recip() } else { R::ONE };
+        let scaled = x * if is_small {
+            scale
+        } else if is_large {
+            scale.recip()
+        } else {
+            R::ONE
+        };
         let square = scaled * scaled;
         Self {
             small: if is_small { square } else { R::ZERO },
@@ -43,7 +57,11 @@ impl<R: Float> Squares<R> {
     }
 
     pub(super) fn plus(self, other: Self) -> Self {
-        Self { small: self.small + other.small, medium: self.medium + other.medium, large: self.large + other.large }
+        Self {
+            small: self.small + other.small,
+            medium: self.medium + other.medium,
+            large: self.large + other.large,
+        }
     }
 
     pub(super) fn root(self) -> R {

@@ -19,7 +19,9 @@ use crate::trace::operators::{Comparable, Primitive};
 use convert::{Convert, Exact};
 
 /// `bool`, an integer of up to 64 bits, or a float of 8 to 64 bits. This trait is sealed.
-pub trait Scalar: DeviceValue + Convert + Primitive + Comparable + Debug + Default + PartialOrd + 'static {
+pub trait Scalar:
+    DeviceValue + Convert + Primitive + Comparable + Debug + Default + PartialOrd + 'static
+{
     /// What sums accumulate in: `f32` for `f32` and narrower floats, `f64`, `i64` or `u64`.
     type Wide: Number<Wide = Self::Wide>;
     /// What means are computed in: `f32` for `f32` and narrower floats, else `f64`.
@@ -39,6 +41,12 @@ pub trait Scalar: DeviceValue + Convert + Primitive + Comparable + Debug + Defau
     /// Converts as `as` does. A narrow float is rounded once, to nearest; fp8 saturates; `bool` is `!= 0`.
     #[inline(always)]
     fn convert<U: Scalar>(self) -> U {
+        // An infinite E5M2 would saturate on its way back to its own type.
+        if const { Self::IS_FLOAT && size_of::<Self>() == 1 }
+            && let Some(&same) = (&self as &dyn core::any::Any).downcast_ref()
+        {
+            return same;
+        }
         U::from_exact(self.to_exact())
     }
 
@@ -135,7 +143,17 @@ macro_rules! scalar {
     };
 }
 
-scalar!(bool, Prim::Bool, u64, f64, bool, false, [false, true, false, true], u8::from, core::convert::identity);
+scalar!(
+    bool,
+    Prim::Bool,
+    u64,
+    f64,
+    bool,
+    false,
+    [false, true, false, true],
+    u8::from,
+    core::convert::identity
+);
 
 macro_rules! integers {
     ($($ty:ty => $wide:ty, $magnitude:ty;)*) => {$(

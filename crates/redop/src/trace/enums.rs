@@ -13,7 +13,8 @@ impl<T> Variants<'_, T> {
     pub fn device_type(&self, name: &'static str, plain_equality: bool, plain_order: bool) -> Type {
         let variants: Vec<_> = self.0.iter().map(|&(name, _, discriminant)| (name, discriminant)).collect();
         let size = size_of::<T>();
-        let tag = Prim::integer(if size == 0 { 8 } else { size }, variants.iter().any(|variant| variant.1 < 0));
+        let tag =
+            Prim::integer(if size == 0 { 8 } else { size }, variants.iter().any(|variant| variant.1 < 0));
         Type::Enum(Arc::new(EnumType { name, size, tag, variants, plain_equality, plain_order }))
     }
 
@@ -50,7 +51,8 @@ impl<T> __Order for &Variants<'_, T> {}
 impl<T: PartialOrd> __Order for Variants<'_, T> {
     fn has_plain_order(&self) -> bool {
         self.all_pairs(|a, b, i, j| {
-            a.partial_cmp(b) == Some(i.cmp(&j)) && [a < b, a <= b, a > b, a >= b] == [i < j, i <= j, i > j, i >= j]
+            a.partial_cmp(b) == Some(i.cmp(&j))
+                && [a < b, a <= b, a > b, a >= b] == [i < j, i <= j, i > j, i >= j]
         })
     }
 }

@@ -226,7 +226,11 @@ impl Tracer {
         Unless::<L, Out>::trace(self);
     }
 
-    pub fn receiver<'t, T: Operand<'t, Kind>, Kind, Out>(&'t self, _: Slot<T>, _: Slot<Out>) -> Unless<T, Out> {
+    pub fn receiver<'t, T: Operand<'t, Kind>, Kind, Out>(
+        &'t self,
+        _: Slot<T>,
+        _: Slot<Out>,
+    ) -> Unless<T, Out> {
         T::sample(self)
     }
 
@@ -254,7 +258,9 @@ impl Tracer {
     fn check_names(&self, companion: &str, function: &str) {
         let expected = std_fns::stands_for(companion).unwrap_or(companion);
         if !function.strip_prefix(expected).is_some_and(|rest| rest.is_empty() || rest.starts_with('<')) {
-            self.state.borrow_mut().fail(format!("it calls `{function}`, which is not marked `#[device_fn]`"));
+            self.state
+                .borrow_mut()
+                .fail(format!("it calls `{function}`, which is not marked `#[device_fn]`"));
         }
     }
 

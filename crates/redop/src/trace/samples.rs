@@ -70,7 +70,9 @@ impl Arguments<'_, ()> for () {
     fn samples(_: &Tracer) {}
 }
 
-impl<'t, A: Operand<'t, Kind>, Rest: Arguments<'t, Kinds>, Kind, Kinds> Arguments<'t, (Kind, Kinds)> for (A, Rest) {
+impl<'t, A: Operand<'t, Kind>, Rest: Arguments<'t, Kinds>, Kind, Kinds> Arguments<'t, (Kind, Kinds)>
+    for (A, Rest)
+{
     fn samples(tracer: &'t Tracer) -> Self {
         (A::sample(tracer), Rest::samples(tracer))
     }

@@ -13,7 +13,9 @@ struct Block {
   static_assert(max_threads > 0 && max_threads <= 1024, "a block has 1 to 1024 threads");
 
   static u32 threads() { return max_threads; }
-  static u32 rank() { return threadIdx.x + (y > 1 ? x * threadIdx.y : 0) + (z > 1 ? x * y * threadIdx.z : 0); }
+  static u32 rank() {
+    return threadIdx.x + (y > 1 ? x * threadIdx.y : 0) + (z > 1 ? x * y * threadIdx.z : 0);
+  }
 
   // The lanes that exist in this thread's warp.
   static u32 mask() {
@@ -45,7 +47,11 @@ typename Op::Acc reduce_across_warps(const Op& op, typename Op::Acc acc, u32 val
     __syncthreads();
     if (rank < valid_warps) acc = of_warp[rank];
     __syncthreads();
-    constexpr u32 lanes = max_warps <= 2 ? 2 : max_warps <= 4 ? 4 : max_warps <= 8 ? 8 : max_warps <= 16 ? 16 : 32;
+    constexpr u32 lanes = max_warps <= 2    ? 2
+                          : max_warps <= 4  ? 4
+                          : max_warps <= 8  ? 8
+                          : max_warps <= 16 ? 16
+                                            : 32;
     if (rank < warp_size) acc = team_reduce(op, acc, Team{lanes}, valid_warps);
   }
   return acc;
@@ -56,7 +62,8 @@ template <class Shape, class Op>
 typename Op::Acc block_reduce(const Op& op, const typename Op::Acc& acc, u32 valid = Shape::threads()) {
   valid = rs::min(valid, Shape::threads());
   const u32 valid_lanes = rs::saturating_sub(valid, Shape::rank() / warp_size * warp_size);
-  return reduce_across_warps<Shape>(op, warp_reduce(op, acc, valid_lanes, Shape::mask()), ceil_div(valid, warp_size));
+  return reduce_across_warps<Shape>(op, warp_reduce(op, acc, valid_lanes, Shape::mask()),
+                                    ceil_div(valid, warp_size));
 }
 
 // The result is in every thread, with the same bits.

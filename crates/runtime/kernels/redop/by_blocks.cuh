@@ -31,7 +31,8 @@ typename Op::Acc reduce_tiles(const Op& op, const Row& row, u64 length, u32 bloc
 // `problem.span` is a power of two: the least that a block is worth starting for, or with an ordered grouping
 // exactly its share.
 template <class Config, class Op, class Row>
-void reduce_row_by_blocks(const Op& one, const ProblemOf<Config>& problem, const Row& row, u64 length, u64 count) {
+void reduce_row_by_blocks(const Op& one, const ProblemOf<Config>& problem, const Row& row, u64 length,
+                          u64 count) {
   using Shape = BlockOfUpTo<Config::max_threads>;
   const auto& op = across_columns<Config>(one);
   const u64 spans = (length + problem.span - 1) >> rs::ilog2(problem.span);

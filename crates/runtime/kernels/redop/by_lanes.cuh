@@ -12,21 +12,30 @@ template <class Config, class Op>
 void reduce_short_rows(const Op& op, const ProblemOf<Config>& problem) {
   using Rows = Row<Config, typename Op::In>;
   const u32 length = Config::length != 0 ? Config::length : u32(problem.length);
-  const u64 first = u64(blockIdx.x) * blockDim.x * Config::unroll + threadIdx.x;
+  const u64 first = u64(blockIdx.x) * Config::max_threads * Config::unroll + threadIdx.x;
   typename Rows::template Pack<Config::pack> packs[Config::unroll];
   i64 outputs[Config::unroll];
-  wait_for_previous_kernel();
+  if (first >= problem.rows.value) return;
+  const u32 room = u32(rs::min(problem.rows.value - 1 - first, u64(~0u)));
+  const auto load_all = [&](auto row_at) {
 #pragma unroll
-  for (u32 i = 0; i < Config::unroll; ++i) {
-    // Reading the last row again is cheaper than a branch.
-    const auto row = Rows::number(problem, rs::min(first + i * blockDim.x, problem.rows.value - 1));
-    packs[i] = row.template load<Config::pack>(0, length);
-    outputs[i] = row.output;
+    for (u32 i = 0; i < Config::unroll; ++i) {
+      const Rows row = row_at(i * Config::max_threads);
+      if (i * Config::max_threads <= room) packs[i] = row.template load<Config::pack>(0, length);
+      outputs[i] = row.output;
+    }
+  };
+  wait_for_previous_kernel();
+  if (Config::unroll > 1 && problem.rank == Rows::first_kept(problem) + 1) {
+    load_all([row = Rows::number(problem, first)](u32 distance) { return row.later(distance); });
+  } else {
+    load_all([&](u32 distance) { return Rows::number(problem, first + distance); });
   }
 #pragma unroll
   for (u32 i = 0; i < Config::unroll; ++i) {
+    if (i * Config::max_threads > room) break;
     const auto acc = reduce_pack<Config::grouping>(across_columns<Config>(op), packs[i], 0, length);
-    if (first + i * blockDim.x < problem.rows.value) store_row<Config>(op, problem, outputs[i], acc, Config::length != 0 ? length : problem.count);
+    store_row<Config>(op, problem, outputs[i], acc, Config::length != 0 ? length : problem.count);
   }
 }
 
@@ -42,7 +51,8 @@ void reduce_by_lanes(const Op& op, const ProblemOf<Config>& problem) {
   const u64 end = has_work ? rs::min(begin + problem.span, problem.length) : 0;
   wait_for_previous_kernel();
   const auto acc = reduce_span<Config>(across_columns<Config>(op), row, begin, end, lanes);
-  if (has_work && Team{lanes}.rank() == 0) store_row<Config>(op, problem, row.output, acc, problem.count, share);
+  if (has_work && Team{lanes}.rank() == 0)
+    store_row<Config>(op, problem, row.output, acc, problem.count, share);
 }
 
 }  // namespace redop

@@ -30,23 +30,25 @@ Array<u32, 4 * count> load_words(const u8* address, u32 begin, u32 end) {
   return words;
 }
 
-// The same at any address that is a multiple of `alignment`.
+template <u32 places, u64 count>
+void move_down(Array<u32, count>& words, bool is_wanted) {
+#pragma unroll
+  for (u32 i = 0; i < count - places; ++i)
+    words[i] = __byte_perm(words[i], words[i + places], is_wanted ? 0x7654 : 0x3210);
+}
+
+// As `load_words`, at any address that is a multiple of `alignment`.
 template <u32 count, u32 alignment>
 Array<u32, 4 * count> load_shifted(const u8* address, u32 begin, u32 end) {
   const u32 shift = u32(reinterpret_cast<u64>(address)) % 16;
   auto words = load_words<count + 1>(address - shift, begin + shift, end + shift);
   // Registers cannot be indexed at run time, so the shift is applied one bit at a time.
-#pragma unroll
-  for (u32 step = 2; step > 0 && 4 * step >= alignment; step /= 2) {
-#pragma unroll
-    for (u32 i = 0; i < 4 * count + step; ++i) {
-      const u32 stays = words[i], moves = words[i + step];
-      words[i] = shift & 4 * step ? u32(moves) : u32(stays);
-    }
-  }
+  if constexpr (alignment <= 8) move_down<2>(words, shift & 8);
+  if constexpr (alignment <= 4) move_down<1>(words, shift & 4);
   Array<u32, 4 * count> shifted;
 #pragma unroll
-  for (u32 i = 0; i < 4 * count; ++i) shifted[i] = alignment < 4 ? __funnelshift_r(words[i], words[i + 1], 8 * shift) : words[i];
+  for (u32 i = 0; i < 4 * count; ++i)
+    shifted[i] = alignment < 4 ? __funnelshift_r(words[i], words[i + 1], 8 * shift) : words[i];
   return shifted;
 }
 

@@ -49,6 +49,11 @@ typename Op::Acc lift_pack(const Op& op, const Array<typename Op::In, N>& pack, 
   return tree<N>(op, [&](u32 i) { return op.lift(pack[i], first_index + i); });
 }
 
+// NVRTC takes this for false if it is written inside `Operator`.
+template <class Code, u64 N>
+concept Folds =
+    requires(Code code, Array<typename Code::In, N> pack) { code.fold(nullptr, nullptr, pack, 0); };
+
 // After a panic each function gives a value that the operator itself could have made, so that what runs
 // next on it neither panics for that reason nor loops for ever.
 template <class Code>
@@ -58,7 +63,7 @@ struct Operator {
   using Out = typename Code::Out;
   static constexpr bool commutative = Code::commutative;
   template <u64 N>
-  static constexpr bool has_fold = requires(Code code, Array<In, N> pack) { code.fold(nullptr, nullptr, pack, 0); };
+  static constexpr bool has_fold = Folds<Code, N>;
 
   FaultSink faults;
   typename Code::Fields fields;
@@ -135,9 +140,15 @@ struct Each {
   const Op& op;
 
   Acc identity() const { return Acc::repeat(op.identity()); }
-  Acc lift(const In& x, u64 index) const { return make<Acc>([&](u32 i) { return op.lift(x[i], index); }); }
-  Acc combine(const Acc& left, const Acc& right) const { return make<Acc>([&](u32 i) { return op.combine(left[i], right[i]); }); }
-  Out finish(const Acc& acc, u64 count) const { return make<Out>([&](u32 i) { return op.finish(acc[i], count); }); }
+  Acc lift(const In& x, u64 index) const {
+    return make<Acc>([&](u32 i) { return op.lift(x[i], index); });
+  }
+  Acc combine(const Acc& left, const Acc& right) const {
+    return make<Acc>([&](u32 i) { return op.combine(left[i], right[i]); });
+  }
+  Out finish(const Acc& acc, u64 count) const {
+    return make<Out>([&](u32 i) { return op.finish(acc[i], count); });
+  }
 
   template <u64 length>
   void fold(Acc& acc, const Array<In, length>& rows, u64 first_index) const {

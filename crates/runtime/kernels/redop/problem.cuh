@@ -48,7 +48,9 @@ struct Divisor {
   u64 value;
   u64 magic;
 
-  u64 quotient(u64 dividend) const { return value == 1 ? dividend : __umul64hi(dividend, magic) >> (63 - __clzll(value - 1)); }
+  u64 quotient(u64 dividend) const {
+    return value == 1 ? dividend : __umul64hi(dividend, magic) >> (63 - __clzll(value - 1));
+  }
 };
 
 // Mirrors `Arguments::new` in `gpu/arguments.rs`, word for word.

@@ -32,8 +32,19 @@ struct Row {
 
   static Row number(const ProblemOf<Config>& problem, u64 position) {
     Row row = first(problem);
-    row.output = row.advance(row.start, position, Config::has_runs ? u32(problem.reduced_rank) : 1, u32(problem.rank));
+    row.output = row.advance(row.start, position, first_kept(problem), u32(problem.rank));
     return row;
+  }
+
+  // The row that is `distance` on along the only kept axis.
+  Row later(u32 distance) const {
+    Row row = *this;
+    row.output += row.advance(row.start, distance, first_kept(problem), first_kept(problem) + 1);
+    return row;
+  }
+
+  static u32 first_kept(const ProblemOf<Config>& problem) {
+    return Config::has_runs ? u32(problem.reduced_rank) : 1;
   }
 
   // Only the first `valid` items are read, and the rest are unspecified.
@@ -46,7 +57,8 @@ struct Row {
     Inputs::for_each([&](auto part, u32 input) {
       constexpr u32 bytes = decltype(part)::bytes * Config::columns;
       if constexpr (loads == Loads::Strided) {
-        using Loaded = Blob<bytes, natural_alignment(Config::loads == Loads::Shifted ? decltype(part)::bytes : bytes)>;
+        using Loaded =
+            Blob<bytes, natural_alignment(Config::loads == Loads::Shifted ? decltype(part)::bytes : bytes)>;
         Array<Loaded, N> items;
         if (straddles) {
           gather(items, input, index, valid);
@@ -83,15 +95,20 @@ struct Row {
     i64 output_change = 0;
     const auto step = [&](u32 axis, u64 coordinate) {
       output_change += coordinate * problem.axes[axis].output_stride;
-      Inputs::for_each([&](auto, u32 input) { addresses[input] += coordinate * problem.axes[axis].strides[input]; });
+      Inputs::for_each(
+          [&](auto, u32 input) { addresses[input] += coordinate * problem.axes[axis].strides[input]; });
     };
+    // One axis is the usual case, and needs no division.
+    if (begin + 1 == end) {
+      step(begin, position);
+    } else {
 #pragma unroll 1
-    for (; begin + 1 < end; ++begin) {
-      const u64 outer = problem.axes[begin].size.quotient(position);
-      step(begin, position - outer * problem.axes[begin].size.value);
-      position = outer;
+      for (; begin < end; ++begin) {
+        const u64 outer = problem.axes[begin].size.quotient(position);
+        step(begin, position - outer * problem.axes[begin].size.value);
+        position = outer;
+      }
     }
-    step(begin, position);
     return output_change;
   }
 

@@ -1,7 +1,8 @@
 // Kernels for segments. The whole input is one row, and `problem.offsets` cuts it.
 //
-// `reduce_short_segments` does every segment of up to `problem.span` elements, with teams that suit each one's
-// length. It cuts longer ones into pieces and queues those. `reduce_long_segments` then deals the pieces out.
+// `reduce_short_segments` does every segment of up to `problem.span` elements, with teams that suit each
+// one's length. It cuts longer ones into pieces and queues those. `reduce_long_segments` then deals the
+// pieces out.
 #pragma once
 
 #include "redop/by_blocks.cuh"
@@ -20,7 +21,8 @@ struct Segment {
 
 template <class Problem>
 Segment read_segment(const Problem& problem, u64 number) {
-  return number < problem.rows.value ? Segment{problem.offsets[number], problem.offsets[number + 1]} : Segment{};
+  return number < problem.rows.value ? Segment{problem.offsets[number], problem.offsets[number + 1]}
+                                     : Segment{};
 }
 
 // A bad segment is reported, and then taken for empty.
@@ -44,7 +46,8 @@ template <class Config, class Op>
 void reduce_few_segments(const Op& op, const ProblemOf<Config>& problem) {
   wait_for_previous_kernel();
   const Segment segment = checked(op, problem, blockIdx.x, read_segment(problem, blockIdx.x));
-  reduce_row_by_blocks<Config>(op, problem, row_of<Config, Op>(problem, blockIdx.x, segment), segment.length(), segment.length());
+  reduce_row_by_blocks<Config>(op, problem, row_of<Config, Op>(problem, blockIdx.x, segment),
+                               segment.length(), segment.length());
 }
 
 // The workspace has `problem.splits` of these, and then as many partial results.
@@ -140,7 +143,8 @@ struct PartialRow {
     Array<Unit, N * sizeof(Acc) / sizeof(Unit)> units{};
 #pragma unroll(sizeof(units) <= 256 ? 256 : 4)
     for (u32 i = 0; i < sizeof(units) / sizeof(Unit); ++i) {
-      if (i * sizeof(Unit) < valid * sizeof(Acc)) units[i] = __ldcg(reinterpret_cast<const Unit*>(partials + index) + i);
+      if (i * sizeof(Unit) < valid * sizeof(Acc))
+        units[i] = __ldcg(reinterpret_cast<const Unit*>(partials + index) + i);
     }
     return rs::bit_cast<Array<Acc, N>>(units);
   }
@@ -175,12 +179,14 @@ void reduce_long_segments(const Op& op, const ProblemOf<Config>& problem) {
     if (!__any_sync(whole_warp, is_last)) continue;
     __threadfence();
     constexpr u32 pack = sizeof(Acc) <= 4 ? 16 : sizeof(Acc) <= 16 ? 4 : 1;
-    acc = reduce_span<Config, pack, 1>(Merging<Op>{op}, PartialRow<Acc>{partials + first}, 0, count, warp_size);
+    acc =
+        reduce_span<Config, pack, 1>(Merging<Op>{op}, PartialRow<Acc>{partials + first}, 0, count, warp_size);
     if (lane_id() == 0) store_row<Config>(op, problem, number, acc, length);
   }
   // The last block to get here empties the queue for the next call.
   __syncthreads();
-  if (threadIdx.x == 0 && atomicInc(reinterpret_cast<u32*>(problem.mailbox + 1), gridDim.x - 1) == gridDim.x - 1) {
+  if (threadIdx.x == 0 &&
+      atomicInc(reinterpret_cast<u32*>(problem.mailbox + 1), gridDim.x - 1) == gridDim.x - 1) {
     problem.mailbox[0] = 0;
   }
 }

@@ -1,5 +1,5 @@
-// A team of lanes reduces a span of a row. Every lane of the warp makes the call, each team with its own span,
-// and the result is in the team's first lane. An empty span gives the identity.
+// A team of lanes reduces a span of a row. Every lane of the warp makes the call, each team with its own
+// span, and the result is in the team's first lane. An empty span gives the identity.
 #pragma once
 
 #include "redop/thread.cuh"
@@ -12,7 +12,8 @@ template <u32 pack, u32 unroll, class Op, class Row>
 typename Op::Acc reduce_span_freely(const Op& op, const Row& row, u64 begin, u64 end, u32 lanes) {
   const Team team{lanes};
   auto acc = op.identity();
-  fold_packs<pack, unroll>(op, acc, row, begin + team.rank() * pack, end, lanes * pack, lanes * pack * unroll);
+  fold_packs<pack, unroll>(op, acc, row, begin + team.rank() * pack, end, lanes * pack,
+                           lanes * pack * unroll);
   const u32 rest = u32(end - begin) % pack;
   if (rest != 0 && team.rank() == lanes - 1) {
     fold_some(op, acc, row.template load<pack>(end - rest, rest), end - rest, rest);

@@ -13,7 +13,8 @@ void store_part(u8* address, const Value& value, u32 piece) {
   if constexpr (rs::same<Sum, void>) {
     *reinterpret_cast<Blob<Part::bytes>*>(address) = blob;
   } else if constexpr (rs::Integer<Sum>) {
-    *reinterpret_cast<Sum*>(address) = rs::wrapping_add(*reinterpret_cast<Sum*>(address), rs::bit_cast<Sum>(blob));
+    *reinterpret_cast<Sum*>(address) =
+        rs::wrapping_add(*reinterpret_cast<Sum*>(address), rs::bit_cast<Sum>(blob));
   } else {
     *reinterpret_cast<Sum*>(address) = *reinterpret_cast<Sum*>(address) + rs::bit_cast<Sum>(blob);
   }
@@ -33,7 +34,8 @@ void store_value(const ProblemOf<Config>& problem, i64 output, const Value& valu
 
 // Stores what a row came to: its results, or its share's partial results for a second kernel to merge.
 template <class Config, class Op, class Acc>
-void store_row(const Op& op, const ProblemOf<Config>& problem, i64 output, const Acc& acc, u64 count, u64 share = 0) {
+void store_row(const Op& op, const ProblemOf<Config>& problem, i64 output, const Acc& acc, u64 count,
+               u64 share = 0) {
 #pragma unroll
   for (u32 column = 0; column < Config::columns; ++column) {
     const auto& one = reinterpret_cast<const typename Op::Acc*>(&acc)[column];

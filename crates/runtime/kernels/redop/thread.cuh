@@ -9,7 +9,8 @@ namespace redop {
 // Takes in the first `valid` elements, fewer than N, as one full pack for each set bit of `valid`. Full packs
 // keep the operator's `fold` in use, and its counts constant.
 template <class Op, u64 N>
-void fold_some(const Op& op, typename Op::Acc& acc, const Array<typename Op::In, N>& pack, u64 index, u32 valid) {
+void fold_some(const Op& op, typename Op::Acc& acc, const Array<typename Op::In, N>& pack, u64 index,
+               u32 valid) {
   if constexpr (N > 1) {
     Array<typename Op::In, N / 2> half;
 #pragma unroll
@@ -46,14 +47,18 @@ typename Op::Acc reduce_pack(const Op& op, const Array<typename Op::In, N>& pack
 template <u32 pack, u32 unroll, class Op, class Row>
 void fold_packs(const Op& op, typename Op::Acc& acc, const Row& row, u64 at, u64 end, u32 stride, u64 step) {
 #pragma unroll 1
-  for (; at + (unroll - 1) * stride + pack <= end; at += step) {
+  for (; at + pack <= end; at += step) {
+    const u32 room = u32(rs::min(end - pack - at, u64(~0u)));
     Array<Array<typename Op::In, pack>, unroll> packs;
 #pragma unroll
-    for (u32 i = 0; i < unroll; ++i) packs[i] = row.template load<pack>(at + i * stride);
+    for (u32 i = 0; i < unroll; ++i) {
+      if (i * stride <= room) packs[i] = row.template load<pack>(at + i * stride);
+    }
 #pragma unroll
-    for (u32 i = 0; i < unroll; ++i) op.fold(acc, packs[i], at + i * stride);
+    for (u32 i = 0; i < unroll; ++i) {
+      if (i * stride <= room) op.fold(acc, packs[i], at + i * stride);
+    }
   }
-  if constexpr (unroll > 1) fold_packs<pack, 1>(op, acc, row, at, end, stride, stride);
 }
 
 // Joins equal subtrees as they arrive, like carries in a binary counter, so that they form the pairwise tree.

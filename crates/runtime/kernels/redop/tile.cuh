@@ -10,7 +10,8 @@ namespace redop {
 
 // Reduces each row of the tile. Every lane gets the results for its patch's rows. Indices are columns.
 template <u32 across, class Op, u64 rows, u64 columns>
-Array<typename Op::Acc, rows> tile_reduce_rows(const Op& op, const Array<Array<typename Op::In, columns>, rows>& patch) {
+Array<typename Op::Acc, rows> tile_reduce_rows(const Op& op,
+                                               const Array<Array<typename Op::In, columns>, rows>& patch) {
   Array<typename Op::Acc, rows> acc;
 #pragma unroll
   for (u32 row = 0; row < rows; ++row) acc[row] = lift_pack(op, patch[row], lane_id() % across * columns);
@@ -19,7 +20,8 @@ Array<typename Op::Acc, rows> tile_reduce_rows(const Op& op, const Array<Array<t
 
 // Reduces each column. Every lane gets the results for its patch's columns. Indices are rows.
 template <u32 across, class Op, u64 rows, u64 columns>
-Array<typename Op::Acc, columns> tile_reduce_columns(const Op& op, const Array<Array<typename Op::In, columns>, rows>& patch) {
+Array<typename Op::Acc, columns> tile_reduce_columns(
+    const Op& op, const Array<Array<typename Op::In, columns>, rows>& patch) {
   const auto all = each<columns>(op);
   return warp_all_reduce<warp_size / across, across>(all, lift_pack(all, patch, lane_id() / across * rows));
 }

@@ -70,7 +70,8 @@ struct Team {
   u32 first_lane() const { return lane_id() - rank() * stride; }
 };
 
-// Reduces the first `valid` ranks of each team. The result is in rank 0, which keeps its value if `valid` is 0.
+// Reduces the first `valid` ranks of each team. The result is in rank 0, which keeps its value if `valid` is
+// 0.
 template <class Op>
 typename Op::Acc team_reduce(const Op& op, typename Op::Acc acc, Team team, u32 valid) {
   const u32 rank = team.rank();
@@ -93,14 +94,17 @@ typename Op::Acc team_reduce(const Op& op, typename Op::Acc acc, Team team, u32 
 
 // The result is in each team's first lane. So `warp_reduce<32 / k, k>` leaves k results in the first k lanes.
 template <u32 lanes = warp_size, u32 stride = 1, class Op>
-typename Op::Acc warp_reduce(const Op& op, const typename Op::Acc& acc, u32 valid = lanes, u32 mask = whole_warp) {
-  static_assert(lanes > 0 && warp_size % (lanes * stride) == 0, "lanes and stride are powers of two that fit a warp");
+typename Op::Acc warp_reduce(const Op& op, const typename Op::Acc& acc, u32 valid = lanes,
+                             u32 mask = whole_warp) {
+  static_assert(lanes > 0 && warp_size % (lanes * stride) == 0,
+                "lanes and stride are powers of two that fit a warp");
   return team_reduce(op, valid > 0 ? acc : op.identity(), Team{lanes, stride, mask}, rs::min(valid, lanes));
 }
 
 // The result is in every lane of the team, with the same bits.
 template <u32 lanes = warp_size, u32 stride = 1, class Op>
-typename Op::Acc warp_all_reduce(const Op& op, const typename Op::Acc& acc, u32 valid = lanes, u32 mask = whole_warp) {
+typename Op::Acc warp_all_reduce(const Op& op, const typename Op::Acc& acc, u32 valid = lanes,
+                                 u32 mask = whole_warp) {
   return shuffle(warp_reduce<lanes, stride>(op, acc, valid, mask), Team{lanes, stride}.first_lane(), mask);
 }
 

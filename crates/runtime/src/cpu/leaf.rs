@@ -23,7 +23,11 @@ impl<T: DeviceValue, Op: Reduction<T>> Leaf<T, Op> {
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
             #[target_feature(enable = "avx2,fma")]
-            fn with_avx2<T: DeviceValue, Op: Reduction<T>, const LOOP: u8>(op: &Op, elements: &[T], first: u64) -> Op::Acc {
+            fn with_avx2<T: DeviceValue, Op: Reduction<T>, const LOOP: u8>(
+                op: &Op,
+                elements: &[T],
+                first: u64,
+            ) -> Op::Acc {
                 reduce::<T, Op, LOOP>(op, elements, first)
             }
             return Self(with_avx2::<T, Op, LOOP>);
@@ -52,7 +56,12 @@ fn reduce<T: DeviceValue, Op: Reduction<T>, const LOOP: u8>(op: &Op, elements: &
 }
 
 #[inline(always)]
-fn one_by_one<T: DeviceValue, Op: Reduction<T>>(op: &Op, mut acc: Op::Acc, elements: &[T], first: u64) -> Op::Acc {
+fn one_by_one<T: DeviceValue, Op: Reduction<T>>(
+    op: &Op,
+    mut acc: Op::Acc,
+    elements: &[T],
+    first: u64,
+) -> Op::Acc {
     for (index, &element) in (first..).zip(elements) {
         acc = op.combine(acc, op.lift(element, index));
     }
@@ -79,7 +88,8 @@ fn in_lanes<T: DeviceValue, Op: Reduction<T>>(op: &Op, elements: &[T], first: u6
     let mut lanes = [op.identity(); WIDTH];
     for (number, pack) in packs.iter().enumerate() {
         for lane in 0..WIDTH {
-            lanes[lane] = op.combine(lanes[lane], op.lift(pack[lane], first + (number * WIDTH + lane) as u64));
+            lanes[lane] =
+                op.combine(lanes[lane], op.lift(pack[lane], first + (number * WIDTH + lane) as u64));
         }
     }
     lanes.into_iter().fold(acc, |acc, lane| op.combine(acc, lane))

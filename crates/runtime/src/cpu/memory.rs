@@ -40,7 +40,10 @@ impl<'a> Rows<'a> {
     pub unsafe fn new(call: &'a Call, outputs: &'a [OutputPart]) -> Result<Self, Error> {
         // SAFETY: the offsets are a contiguous view of a buffer of `u64`.
         let offsets = call.offsets.map(|part| unsafe {
-            std::slice::from_raw_parts(host(part.memory).cast::<u64>().add(part.layout.offset), part.layout.len())
+            std::slice::from_raw_parts(
+                host(part.memory).cast::<u64>().add(part.layout.offset),
+                part.layout.len(),
+            )
         });
         let len = call.shape.length();
         let mut segments = (0..).zip(offsets.unwrap_or_default().windows(2));
@@ -78,7 +81,12 @@ impl<'a> Rows<'a> {
     /// # Safety
     ///
     /// `T` must be the call's element type, and `range` within the row.
-    pub unsafe fn elements<'s, T: DeviceValue>(&'s self, row: &Row, range: Range<u64>, gathered: &'s mut Vec<T>) -> &'s [T] {
+    pub unsafe fn elements<'s, T: DeviceValue>(
+        &'s self,
+        row: &Row,
+        range: Range<u64>,
+        gathered: &'s mut Vec<T>,
+    ) -> &'s [T] {
         let len = (range.end - range.start) as usize;
         // SAFETY: the row is within a checked view. Gathering overwrites whole fields with valid ones.
         unsafe {
@@ -96,7 +104,8 @@ impl<'a> Rows<'a> {
         let first = row.skipped + range.start;
         let in_one_run = axes.len() == 1 || first % axes[0].size + (range.end - range.start) <= axes[0].size;
         let element = row.starts[0] + Shape::offsets(axes, first).0[0];
-        (in_one_run && axes[0].strides[0] == 1).then(|| host(input.memory).wrapping_add(element as usize * input.bytes).cast_const())
+        (in_one_run && axes[0].strides[0] == 1)
+            .then(|| host(input.memory).wrapping_add(element as usize * input.bytes).cast_const())
     }
 
     /// # Safety
@@ -113,10 +122,17 @@ impl<'a> Rows<'a> {
                 let stride = axes[0].strides[at] as isize * input.bytes as isize;
                 // SAFETY: these `count` elements are in one run of a checked view.
                 unsafe {
-                    let source = host(input.memory).add((row.starts[at] + offsets[at]) as usize * input.bytes);
+                    let source =
+                        host(input.memory).add((row.starts[at] + offsets[at]) as usize * input.bytes);
                     let target = target.add((index - range.start) as usize * pitch + input.offset);
                     // Inlined with a constant size, each copy is one move.
-                    let copy = |bytes| (0..count).for_each(|i| target.add(i * pitch).copy_from_nonoverlapping(source.offset(i as isize * stride), bytes));
+                    let copy = |bytes| {
+                        (0..count).for_each(|i| {
+                            target
+                                .add(i * pitch)
+                                .copy_from_nonoverlapping(source.offset(i as isize * stride), bytes)
+                        })
+                    };
                     match input.bytes {
                         1 => copy(1),
                         2 => copy(2),
@@ -137,7 +153,8 @@ impl<'a> Rows<'a> {
         for output in self.outputs {
             let piece = output.piece;
             for at in 0..piece.count {
-                let element = output.start as isize + (row.output as isize * piece.count as isize + at as isize) * output.stride;
+                let element = output.start as isize
+                    + (row.output as isize * piece.count as isize + at as isize) * output.stride;
                 // SAFETY: the output's length was checked, and its stride keeps rows apart.
                 unsafe {
                     let target = host(output.memory).add(element as usize * piece.bytes as usize);

@@ -25,7 +25,11 @@ const TASK_ELEMENTS: u64 = 1 << 16;
 /// # Safety
 ///
 /// The inputs and outputs must be host memory that has the operator's types and fits the call's shape.
-pub unsafe fn run<T: DeviceValue, Op: Reduction<T>>(op: &Op, call: &Call, outputs: &[OutputPart]) -> Result<(), Error> {
+pub unsafe fn run<T: DeviceValue, Op: Reduction<T>>(
+    op: &Op,
+    call: &Call,
+    outputs: &[OutputPart],
+) -> Result<(), Error> {
     // SAFETY: as the caller promises.
     let rows = unsafe { Rows::new(call, outputs) }?;
     let leaf = Leaf::choose(call.is_free(), call.is_pairwise());
@@ -37,7 +41,8 @@ pub unsafe fn run<T: DeviceValue, Op: Reduction<T>>(op: &Op, call: &Call, output
 
 fn catching(call: &Call, work: &dyn Fn()) -> Result<(), Error> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
-        let text = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
+        let text =
+            payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
         Error::Panicked { operator: call.operator.name(), message: text.unwrap_or("no message").into() }
     })
 }
@@ -50,7 +55,10 @@ fn in_parallel(range: Range<u64>, rows: &Rows, band: u64, work: &(dyn Fn(Range<u
         return work(range);
     }
     let middle = range.start + (count / 2).next_multiple_of(band);
-    rayon::join(|| in_parallel(range.start..middle, rows, band, work), || in_parallel(middle..range.end, rows, band, work));
+    rayon::join(
+        || in_parallel(range.start..middle, rows, band, work),
+        || in_parallel(middle..range.end, rows, band, work),
+    );
 }
 
 fn both(left: &mut (dyn FnMut() + Send), right: &mut (dyn FnMut() + Send)) {

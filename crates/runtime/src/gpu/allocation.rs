@@ -50,7 +50,9 @@ impl Allocation {
     /// Orders `stream` after the last write, and adds the faults that the contents may have.
     pub fn before_read(&self, stream: &Arc<Stream>, faults: &mut Faults) -> Result<(), Error> {
         let mut state = self.state.lock();
-        if !Arc::ptr_eq(&state.writer, stream) && !state.readers.iter().any(|reader| Arc::ptr_eq(reader, stream)) {
+        if !Arc::ptr_eq(&state.writer, stream)
+            && !state.readers.iter().any(|reader| Arc::ptr_eq(reader, stream))
+        {
             stream.wait_for(&state.writer)?;
             // The list would grow with every short-lived stream, so this one stands in for the oldest.
             if state.readers.len() == MAX_READERS {
@@ -93,18 +95,31 @@ impl Allocation {
         let (target, source) = (self.address() + (start * size_of::<T>()) as u64, values.as_ptr().cast());
         // SAFETY: both ranges are valid. The driver has copied pageable memory when it returns, and for
         // memory that the caller has pinned the wait below keeps the borrow alive.
-        unsafe { sys::cuMemcpyHtoDAsync_v2(target, source, size_of_val(values), stream.raw().cu_stream()) }.to("copy to the GPU")?;
+        unsafe { sys::cuMemcpyHtoDAsync_v2(target, source, size_of_val(values), stream.raw().cu_stream()) }
+            .to("copy to the GPU")?;
         if is_pinned(source) { stream.synchronize() } else { Ok(()) }
     }
 
     /// Copies the elements in `range` of `source` to `start`. Both ranges must be within their memory.
-    pub fn copy_from<T>(&self, stream: &Arc<Stream>, start: usize, source: &Self, range: Range<usize>) -> Result<(), Error> {
+    pub fn copy_from<T>(
+        &self,
+        stream: &Arc<Stream>,
+        start: usize,
+        source: &Self,
+        range: Range<usize>,
+    ) -> Result<(), Error> {
         let element = |memory: &Self, at: usize| memory.address() + (at * size_of::<T>()) as u64;
-        let (to, from, bytes) = (element(self, start), element(source, range.start), range.len() * size_of::<T>());
-        stream.with_buffers([Memory::Gpu(source)].into_iter(), [(Memory::Gpu(self), false)].into_iter(), |_| {
-            // SAFETY: both ranges are valid, and in different allocations.
-            unsafe { sys::cuMemcpyDtoDAsync_v2(to, from, bytes, stream.raw().cu_stream()) }.to("copy on the GPU")
-        })
+        let (to, from, bytes) =
+            (element(self, start), element(source, range.start), range.len() * size_of::<T>());
+        stream.with_buffers(
+            [Memory::Gpu(source)].into_iter(),
+            [(Memory::Gpu(self), false)].into_iter(),
+            |_| {
+                // SAFETY: both ranges are valid, and in different allocations.
+                unsafe { sys::cuMemcpyDtoDAsync_v2(to, from, bytes, stream.raw().cu_stream()) }
+                    .to("copy on the GPU")
+            },
+        )
     }
 
     /// Repeats `pattern` `count` times from the start.
@@ -117,7 +132,8 @@ impl Allocation {
         while done < all {
             let (bytes, start) = (done.min(all - done), self.address());
             // SAFETY: the two ranges are apart, and within the memory.
-            unsafe { sys::cuMemcpyDtoDAsync_v2(start + done as u64, start, bytes, stream.raw().cu_stream()) }.to("fill memory")?;
+            unsafe { sys::cuMemcpyDtoDAsync_v2(start + done as u64, start, bytes, stream.raw().cu_stream()) }
+                .to("fill memory")?;
             done += bytes;
         }
         Ok(())
@@ -129,7 +145,10 @@ impl Allocation {
         self.context.bind()?;
         let target = values.as_mut_ptr().cast();
         // SAFETY: both ranges are valid, and the wait ends the copy before the borrow.
-        unsafe { sys::cuMemcpyDtoHAsync_v2(target, self.address(), size_of_val(values), writer.raw().cu_stream()) }.to("copy from the GPU")?;
+        unsafe {
+            sys::cuMemcpyDtoHAsync_v2(target, self.address(), size_of_val(values), writer.raw().cu_stream())
+        }
+        .to("copy from the GPU")?;
         writer.synchronize()?;
         faults::settle(&mut self.state.lock().faults).map_or(Ok(()), Err)
     }

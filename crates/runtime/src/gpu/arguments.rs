@@ -25,7 +25,9 @@ impl OperatorArgument {
         // SAFETY: the alignment is at most 64, so both parts fit.
         unsafe {
             start.cast::<[u64; 3]>().write(sink);
-            start.add(size_of_val(&sink).next_multiple_of(operator.fields_align)).copy_from(fields, operator.fields_size);
+            start
+                .add(size_of_val(&sink).next_multiple_of(operator.fields_align))
+                .copy_from(fields, operator.fields_size);
         }
         argument
     }
@@ -57,12 +59,19 @@ pub fn problem(launch: &Launch, addresses: &Addresses, rows: u64, count: u64) ->
     words.extend(starts.map(|((address, bytes), start)| address + bytes * start as u64));
     words.extend(addresses.outputs.iter().flat_map(|&(address, stride)| [address, stride as u64]));
     words.extend([shape.length(), count, launch.span, launch.splits, launch.lanes, rows, magic(rows)]);
-    words.extend([launch.column_output_stride as u64, addresses.mailbox, addresses.workspace, addresses.offsets]);
+    words.extend([
+        launch.column_output_stride as u64,
+        addresses.mailbox,
+        addresses.workspace,
+        addresses.offsets,
+    ]);
     let rank = shape.reduced.len() + shape.kept.len();
     words.extend([shape.reduced.len() as u64, rank as u64]);
     for axis in shape.reduced.iter().chain(&shape.kept) {
         words.extend([axis.size, magic(axis.size), axis.output_stride as u64]);
-        words.extend(shape.bytes.iter().zip(axis.strides).map(|(&bytes, stride)| (stride * bytes as i64) as u64));
+        words.extend(
+            shape.bytes.iter().zip(axis.strides).map(|(&bytes, stride)| (stride * bytes as i64) as u64),
+        );
     }
     words.extend(std::iter::repeat_n(0, (AXES - rank) * (3 + shape.bytes.len())));
     words

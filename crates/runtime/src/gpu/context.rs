@@ -54,7 +54,8 @@ impl Context {
         let gpu = describe(raw.ordinal())?;
         Nvrtc::get()?.check_supports(gpu.target.architecture)?;
         let (kernels, user_kernels) = (Cache(RwLock::default()), Cache(RwLock::default()));
-        let context = Arc::new(Self { raw: raw.clone(), name: gpu.name, target: gpu.target, kernels, user_kernels });
+        let context =
+            Arc::new(Self { raw: raw.clone(), name: gpu.name, target: gpu.target, kernels, user_kernels });
         contexts.push(context.clone());
         Ok(context)
     }

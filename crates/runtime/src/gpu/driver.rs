@@ -22,8 +22,11 @@ pub fn driver_version() -> Result<Version, Error> {
         let mut number = 0;
         // SAFETY: this is the system's CUDA driver, and the function has the type that `cuda.h` gives it.
         let library = unsafe {
-            let library = Library::new(if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" }).map_err(missing)?;
-            let get = library.get::<unsafe extern "C" fn(*mut c_int) -> c_int>("cuDriverGetVersion").map_err(missing)?;
+            let library =
+                Library::new(if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" }).map_err(missing)?;
+            let get = library
+                .get::<unsafe extern "C" fn(*mut c_int) -> c_int>("cuDriverGetVersion")
+                .map_err(missing)?;
             get(&mut number);
             library
         };
@@ -40,7 +43,9 @@ pub fn count() -> Result<usize, Error> {
     match result::init().and_then(|()| result::device::get_count()) {
         Ok(count) => Ok(count as usize),
         Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => Ok(0),
-        Err(DriverError(CUresult::CUDA_ERROR_STUB_LIBRARY)) => Err(Error::DriverMissing { reason: "the library found is a stub".into() }),
+        Err(DriverError(CUresult::CUDA_ERROR_STUB_LIBRARY)) => {
+            Err(Error::DriverMissing { reason: "the library found is a stub".into() })
+        }
         Err(error) => Err(failure("start", error.0)),
     }
 }
@@ -49,10 +54,14 @@ pub fn describe(ordinal: usize) -> Result<Gpu, Error> {
     let described = || {
         let device = result::device::get(ordinal as c_int)?;
         // SAFETY: `device` came from the driver just now.
-        let attribute = |which| unsafe { result::device::get_attribute(device, which) }.map(|value| value as u32);
+        let attribute =
+            |which| unsafe { result::device::get_attribute(device, which) }.map(|value| value as u32);
         let major = attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
         let minor = attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-        let target = Target::new(10 * major + minor, attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?);
+        let target = Target::new(
+            10 * major + minor,
+            attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+        );
         // SAFETY: as above.
         let memory = unsafe { result::device::total_mem(device) }? as u64;
         Ok(Gpu { name: result::device::get_name(device)?, memory, target })

@@ -56,14 +56,20 @@ impl Watch {
             None => records.add_page()?,
         };
         records.calls += 1;
-        Ok(Arc::new(Self { stream: stream.clone(), operator, len, sink: [gate, record as u64, records.calls] }))
+        Ok(Arc::new(Self {
+            stream: stream.clone(),
+            operator,
+            len,
+            sink: [gate, record as u64, records.calls],
+        }))
     }
 
     /// Meaningful once the call has ended.
     fn fault(&self) -> Option<Error> {
         // SAFETY: the stream keeps the page, and no kernel writes the record between this call's end and its
         // return to the free list.
-        let [call, code, segment, begin, end, ..] = unsafe { (self.sink[1] as *const Record).read_volatile() };
+        let [call, code, segment, begin, end, ..] =
+            unsafe { (self.sink[1] as *const Record).read_volatile() };
         (call == self.sink[2]).then(|| match code {
             BAD_OFFSETS => Error::BadOffsets { segment, begin, end, len: self.len },
             _ => Error::Panicked {
@@ -86,7 +92,8 @@ impl Records {
         let (mut page, bytes) = (std::ptr::null_mut(), RECORDS_PER_PAGE * size_of::<Record>());
         // SAFETY: the driver gives `bytes` of memory. Addressing is unified, so kernels use the same pointer.
         unsafe {
-            sys::cuMemHostAlloc(&mut page, bytes, sys::CU_MEMHOSTALLOC_DEVICEMAP).to("allocate pinned memory")?;
+            sys::cuMemHostAlloc(&mut page, bytes, sys::CU_MEMHOSTALLOC_DEVICEMAP)
+                .to("allocate pinned memory")?;
             page.cast::<u8>().write_bytes(0, bytes);
         }
         self.pages.push(page as usize);

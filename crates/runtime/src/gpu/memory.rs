@@ -32,7 +32,11 @@ impl Block {
         match status {
             // The driver calls a size beyond its address space invalid.
             CUresult::CUDA_ERROR_OUT_OF_MEMORY | CUresult::CUDA_ERROR_INVALID_VALUE => Err(no_room()),
-            _ => status.to("allocate memory").map(|()| Self { address, bytes: rounded as u64, stream: stream.clone() }),
+            _ => status.to("allocate memory").map(|()| Self {
+                address,
+                bytes: rounded as u64,
+                stream: stream.clone(),
+            }),
         }
     }
 
@@ -44,7 +48,8 @@ impl Block {
 
     pub fn clear(&self, stream: &CudaStream) -> Result<(), Error> {
         // SAFETY: the range is this block.
-        unsafe { sys::cuMemsetD8Async(self.address, 0, self.bytes as usize, stream.cu_stream()) }.to("clear memory")
+        unsafe { sys::cuMemsetD8Async(self.address, 0, self.bytes as usize, stream.cu_stream()) }
+            .to("clear memory")
     }
 }
 

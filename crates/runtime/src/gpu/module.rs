@@ -32,8 +32,17 @@ pub struct Dimensions {
 
 impl Function {
     /// `context` must be current.
-    pub fn load(context: &Arc<CudaContext>, cubin: &[u8], entry: &str, can_panic: bool) -> Result<Self, Error> {
-        let missing = || Error::BadName { name: entry.into(), what: "the kernel", reason: "the source has no such `extern \"C\" __global__` function" };
+    pub fn load(
+        context: &Arc<CudaContext>,
+        cubin: &[u8],
+        entry: &str,
+        can_panic: bool,
+    ) -> Result<Self, Error> {
+        let missing = || Error::BadName {
+            name: entry.into(),
+            what: "the kernel",
+            reason: "the source has no such `extern \"C\" __global__` function",
+        };
         let name = CString::new(entry).map_err(|_| missing())?;
         let mut module = std::ptr::null_mut();
         // SAFETY: the image is a whole cubin from NVRTC.
@@ -50,13 +59,19 @@ impl Function {
     ///
     /// The context must be current, `params` must point to values of the kernel's parameters, and the kernel
     /// must be sound to run with them.
-    pub unsafe fn launch(&self, stream: &CudaStream, dimensions: Dimensions, params: &mut [*mut c_void]) -> Result<(), Error> {
+    pub unsafe fn launch(
+        &self,
+        stream: &CudaStream,
+        dimensions: Dimensions,
+        params: &mut [*mut c_void],
+    ) -> Result<(), Error> {
         let Dimensions { grid, block, shared_bytes, starts_early } = dimensions;
         // SAFETY: zero is a valid attribute value, and the caller vouches for the launch.
         unsafe {
             if shared_bytes > 48 << 10 {
                 let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-                sys::cuFuncSetAttribute(self.handle, limit, shared_bytes as i32).to("reserve shared memory")?;
+                sys::cuFuncSetAttribute(self.handle, limit, shared_bytes as i32)
+                    .to("reserve shared memory")?;
             }
             let id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
             let mut early = sys::CUlaunchAttribute { id, pad: [0; 4], value: std::mem::zeroed() };
@@ -73,7 +88,8 @@ impl Function {
                 attrs: &mut early,
                 numAttrs: starts_early.into(),
             };
-            sys::cuLaunchKernelEx(&config, self.handle, params.as_mut_ptr(), std::ptr::null_mut()).to("launch a kernel")
+            sys::cuLaunchKernelEx(&config, self.handle, params.as_mut_ptr(), std::ptr::null_mut())
+                .to("launch a kernel")
         }
     }
 }

@@ -62,7 +62,12 @@ impl Stream {
         if raw.cu_stream() as usize == 2 {
             return Err(Error::PerThreadStream);
         }
-        Ok(Arc::new(Self { context: Context::of(raw.context())?, raw, scratch: Mutex::default(), records: Mutex::default() }))
+        Ok(Arc::new(Self {
+            context: Context::of(raw.context())?,
+            raw,
+            scratch: Mutex::default(),
+            records: Mutex::default(),
+        }))
     }
 
     pub fn raw(&self) -> &Arc<CudaStream> {
@@ -113,7 +118,12 @@ impl Stream {
     }
 
     /// Starts watching for a fault, and gives the sink that kernels report it to.
-    pub fn watch(self: &Arc<Self>, operator: redop::__private::OperatorInfo, len: u64, faults: &mut Faults) -> Result<[u64; 3], Error> {
+    pub fn watch(
+        self: &Arc<Self>,
+        operator: redop::__private::OperatorInfo,
+        len: u64,
+        faults: &mut Faults,
+    ) -> Result<[u64; 3], Error> {
         let watch = Watch::new(self, operator, len)?;
         let sink = watch.sink;
         faults.push(watch);
@@ -124,11 +134,21 @@ impl Stream {
     ///
     /// `fields` must point to the call's operator. The inputs and outputs must be on this context, have
     /// the operator's types, and fit the call's shape.
-    pub unsafe fn run(self: &Arc<Self>, fields: *const u8, call: &Call, outputs: &[OutputPart]) -> Result<(), Error> {
+    pub unsafe fn run(
+        self: &Arc<Self>,
+        fields: *const u8,
+        call: &Call,
+        outputs: &[OutputPart],
+    ) -> Result<(), Error> {
         let plan = Plan::new(call, Some(&self.context.target));
         tracing::trace!(%plan, operator = call.operator.type_name);
-        let keys = plan.launches.iter().map(|launch| KernelKey::new(call, launch.kernel, outputs.iter().map(|part| part.piece)));
-        let functions = keys.map(|key| self.context.kernel(&key, call.operator)).collect::<Result<ArrayVec<Arc<Function>, 2>, _>>()?;
+        let keys = plan
+            .launches
+            .iter()
+            .map(|launch| KernelKey::new(call, launch.kernel, outputs.iter().map(|part| part.piece)));
+        let functions = keys
+            .map(|key| self.context.kernel(&key, call.operator))
+            .collect::<Result<ArrayVec<Arc<Function>, 2>, _>>()?;
 
         let reads = call.inputs.iter().chain(call.offsets).map(|part| part.memory);
         self.with_buffers(reads, outputs.iter().map(|part| (part.memory, part.replaces_all)), |faults| {
@@ -148,11 +168,18 @@ impl Stream {
                     grid: [launch.grid.0.try_into().unwrap_or(u32::MAX), launch.grid.1 as u32, 1],
                     block: [launch.threads as u32, 1, 1],
                     shared_bytes: 0,
-                    starts_early: self.context.target.architecture >= 90 && crate::plan::tuning::TUNING.read().pdl == 1,
+                    starts_early: self.context.target.architecture >= 90
+                        && crate::plan::tuning::TUNING.read().pdl == 1,
                 };
                 // SAFETY: the kernel was compiled for this plan, which stays within the checked views and the
                 // scratch memory.
-                let launched = unsafe { function.launch(&self.raw, dimensions, &mut [operator.pointer(), problem.as_mut_ptr().cast()]) };
+                let launched = unsafe {
+                    function.launch(
+                        &self.raw,
+                        dimensions,
+                        &mut [operator.pointer(), problem.as_mut_ptr().cast()],
+                    )
+                };
                 if let (Err(_), 1.., Some(mailbox)) = (&launched, position, scratch.mailboxes.last()) {
                     // The first launch may have left a count there for this one to reset.
                     mailbox.clear(&self.raw)?;
@@ -164,7 +191,13 @@ impl Stream {
     }
 }
 
-fn addresses(call: &Call, outputs: &[OutputPart], launch: &crate::plan::Launch, mailbox: u64, workspace: u64) -> Addresses {
+fn addresses(
+    call: &Call,
+    outputs: &[OutputPart],
+    launch: &crate::plan::Launch,
+    mailbox: u64,
+    workspace: u64,
+) -> Addresses {
     let first_output = launch.shape.first_output;
     let output = |part: &OutputPart| {
         let bytes = i64::from(part.piece.bytes);
@@ -179,10 +212,14 @@ fn addresses(call: &Call, outputs: &[OutputPart], launch: &crate::plan::Launch, 
         },
         outputs: match launch.kernel.finishes {
             true => outputs.iter().map(output).collect(),
-            false => [(workspace + first_output as u64 * launch.splits * acc_bytes, acc_bytes as i64)].into_iter().collect(),
+            false => [(workspace + first_output as u64 * launch.splits * acc_bytes, acc_bytes as i64)]
+                .into_iter()
+                .collect(),
         },
         mailbox,
         workspace,
-        offsets: call.offsets.map_or(0, |part| allocation(&part.memory).address() + 8 * part.layout.offset as u64),
+        offsets: call
+            .offsets
+            .map_or(0, |part| allocation(&part.memory).address() + 8 * part.layout.offset as u64),
     }
 }

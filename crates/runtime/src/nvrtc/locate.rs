@@ -35,7 +35,10 @@ pub fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
 pub fn candidates(majors: &[u32], variable: impl Fn(&str) -> Option<OsString>) -> Vec<PathBuf> {
     let variable = |name| variable(name).filter(|value| !value.is_empty());
     let under = |root: &Path, major| -> Vec<PathBuf> {
-        UNDER_ROOT.iter().flat_map(|folder| matching(root, &format!("./{folder}/{}", library_name(major)))).collect()
+        UNDER_ROOT
+            .iter()
+            .flat_map(|folder| matching(root, &format!("./{folder}/{}", library_name(major))))
+            .collect()
     };
     if let Some(chosen) = variable("REDOP_NVRTC").map(PathBuf::from) {
         return match chosen.is_dir() {
@@ -43,7 +46,8 @@ pub fn candidates(majors: &[u32], variable: impl Fn(&str) -> Option<OsString>) -
             false => vec![chosen],
         };
     }
-    let mut roots: Vec<PathBuf> = ROOT_VARIABLES.iter().filter_map(|name| variable(name)).map(PathBuf::from).collect();
+    let mut roots: Vec<PathBuf> =
+        ROOT_VARIABLES.iter().filter_map(|name| variable(name)).map(PathBuf::from).collect();
     // Each `bin` on the path may belong to a toolkit or to a Python that has the wheel.
     let search_path = variable("PATH").unwrap_or_default();
     roots.extend(std::env::split_paths(&search_path).filter_map(|bin| Some(bin.parent()?.to_owned())));
@@ -56,7 +60,9 @@ pub fn candidates(majors: &[u32], variable: impl Fn(&str) -> Option<OsString>) -
     roots.retain(|root| root.is_absolute());
 
     // A bare name asks the system's loader.
-    let of_major = |&major| [library_name(major).into()].into_iter().chain(roots.iter().flat_map(move |root| under(root, major)));
+    let of_major = |&major| {
+        [library_name(major).into()].into_iter().chain(roots.iter().flat_map(move |root| under(root, major)))
+    };
     majors.iter().flat_map(of_major).collect()
 }
 

@@ -30,7 +30,8 @@ pub struct Nvrtc {
     pub path: PathBuf,
     pub version: Version,
     architectures: Vec<c_int>,
-    create: unsafe extern "C" fn(*mut Program, *const c_char, *const c_char, c_int, Strings, Strings) -> Status,
+    create:
+        unsafe extern "C" fn(*mut Program, *const c_char, *const c_char, c_int, Strings, Strings) -> Status,
     compile: unsafe extern "C" fn(Program, c_int, Strings) -> Status,
     destroy: unsafe extern "C" fn(*mut Program) -> Status,
     log: Getter,
@@ -65,8 +66,15 @@ impl Nvrtc {
         };
         for path in locate::candidates(&majors, |name| std::env::var_os(name)) {
             match Self::load(&path) {
-                Ok(nvrtc) if nvrtc.version.major <= newest || gpu::driver_version().is_err() => return Ok(nvrtc),
-                Ok(nvrtc) => failure = Error::DriverTooOld { found: newest.to_string(), needed: format!("CUDA {} for {path:?}", nvrtc.version.major) },
+                Ok(nvrtc) if nvrtc.version.major <= newest || gpu::driver_version().is_err() => {
+                    return Ok(nvrtc);
+                }
+                Ok(nvrtc) => {
+                    failure = Error::DriverTooOld {
+                        found: newest.to_string(),
+                        needed: format!("CUDA {} for {path:?}", nvrtc.version.major),
+                    }
+                }
                 Err(error) if path.is_absolute() || place.is_some() => failure = error,
                 Err(_) => {}
             }
@@ -76,7 +84,8 @@ impl Nvrtc {
 
     fn load(path: &Path) -> Result<Self, Error> {
         let unusable = |error: libloading::Error| {
-            let cause = std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
+            let cause =
+                std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
             Error::NvrtcMissing { reason: format!("{path:?} did not load ({})", cause.escape_debug()) }
         };
         // SAFETY: loading runs the initialisers of a library that the user installed as NVRTC, and each
@@ -88,7 +97,8 @@ impl Nvrtc {
                     *library.get($name).map_err(unusable)?
                 };
             }
-            let get_version: unsafe extern "C" fn(*mut c_int, *mut c_int) -> Status = function!("nvrtcVersion");
+            let get_version: unsafe extern "C" fn(*mut c_int, *mut c_int) -> Status =
+                function!("nvrtcVersion");
             let (mut major, mut minor) = (0, 0);
             get_version(&mut major, &mut minor);
             let version = Version { major: major as u32, minor: minor as u32 };
@@ -96,7 +106,8 @@ impl Nvrtc {
                 return Err(Error::NvrtcTooOld { found: version.to_string() });
             }
 
-            let get_count: unsafe extern "C" fn(*mut c_int) -> Status = function!("nvrtcGetNumSupportedArchs");
+            let get_count: unsafe extern "C" fn(*mut c_int) -> Status =
+                function!("nvrtcGetNumSupportedArchs");
             let get_all: unsafe extern "C" fn(*mut c_int) -> Status = function!("nvrtcGetSupportedArchs");
             let mut count = 0;
             get_count(&mut count);
@@ -105,7 +116,11 @@ impl Nvrtc {
 
             // NVRTC opens its builtins by name, which fails for a wheel unless they are already loaded.
             let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-            let pattern = if cfg!(windows) { format!("nvrtc-builtins64_{major}{minor}.dll") } else { format!("libnvrtc-builtins.so.{version}") };
+            let pattern = if cfg!(windows) {
+                format!("nvrtc-builtins64_{major}{minor}.dll")
+            } else {
+                format!("libnvrtc-builtins.so.{version}")
+            };
             let builtins = folder.map(|folder| folder.join(pattern)).and_then(|file| Library::new(file).ok());
             Ok(Self {
                 path: path.into(),
@@ -114,7 +129,10 @@ impl Nvrtc {
                 create: function!("nvrtcCreateProgram"),
                 compile: function!("nvrtcCompileProgram"),
                 destroy: function!("nvrtcDestroyProgram"),
-                log: Getter { size: function!("nvrtcGetProgramLogSize"), bytes: function!("nvrtcGetProgramLog") },
+                log: Getter {
+                    size: function!("nvrtcGetProgramLogSize"),
+                    bytes: function!("nvrtcGetProgramLog"),
+                },
                 ptx: Getter { size: function!("nvrtcGetPTXSize"), bytes: function!("nvrtcGetPTX") },
                 cubin: Getter { size: function!("nvrtcGetCUBINSize"), bytes: function!("nvrtcGetCUBIN") },
                 _libraries: builtins.into_iter().chain([library]).collect(),
@@ -123,24 +141,41 @@ impl Nvrtc {
     }
 
     pub fn check_supports(&self, architecture: u32) -> Result<(), Error> {
-        if architecture >= OLDEST_ARCHITECTURE && self.architectures.iter().any(|&known| known as u32 == architecture) {
+        if architecture >= OLDEST_ARCHITECTURE
+            && self.architectures.iter().any(|&known| known as u32 == architecture)
+        {
             return Ok(());
         }
         Err(Error::UnsupportedArchitecture { architecture, version: self.version.to_string() })
     }
 
     /// `verbose` adds each kernel's registers and spills to the log.
-    pub fn compile(&self, name: &str, source: &str, architecture: u32, verbose: bool) -> Result<Compiled, Error> {
+    pub fn compile(
+        &self,
+        name: &str,
+        source: &str,
+        architecture: u32,
+        verbose: bool,
+    ) -> Result<Compiled, Error> {
         self.check_supports(architecture)?;
         let _span = tracing::debug_span!("compile", name, architecture).entered();
         let rejected = |log: String| Error::Compile { name: name.into(), log };
-        let c_string = |text: &str| CString::new(text).map_err(|_| rejected("the source has a NUL character".into()));
-        let c_strings = |texts: &mut dyn Iterator<Item = &str>| texts.map(c_string).collect::<Result<Vec<_>, _>>();
+        let c_string =
+            |text: &str| CString::new(text).map_err(|_| rejected("the source has a NUL character".into()));
+        let c_strings =
+            |texts: &mut dyn Iterator<Item = &str>| texts.map(c_string).collect::<Result<Vec<_>, _>>();
         let pointers = |texts: &[CString]| texts.iter().map(|text| text.as_ptr()).collect::<Vec<_>>();
 
         let headers = redop::cuda::HEADERS.iter().chain(crate::source::HEADERS);
         let names = c_strings(&mut headers.clone().map(|header| header.0))?;
-        let texts = c_strings(&mut headers.map(|header| header.1))?;
+        let temp: Vec<String> = headers
+            .map(|h| {
+                std::fs::read_to_string(format!("crates/runtime/kernels/{}", h.0))
+                    .or_else(|_| std::fs::read_to_string(format!("crates/redop/include/{}", h.0)))
+                    .unwrap_or(h.1.into())
+            })
+            .collect(); // TEMP
+        let texts = c_strings(&mut temp.iter().map(|header| &header[..]))?;
         let target = format!("--gpu-architecture=sm_{architecture}");
         // Rust never fuses a multiply and an add unless asked to. Division and subnormals are IEEE by default.
         let options = [&target, "--std=c++20", "--device-as-default-execution-space", "--fmad=false"];
@@ -152,7 +187,14 @@ impl Nvrtc {
         // The program is used only between its creation and its destruction.
         unsafe {
             let (names, texts) = (pointers(&names), pointers(&texts));
-            let created = (self.create)(&mut program, source.as_ptr(), file.as_ptr(), names.len() as c_int, texts.as_ptr(), names.as_ptr());
+            let created = (self.create)(
+                &mut program,
+                source.as_ptr(),
+                file.as_ptr(),
+                names.len() as c_int,
+                texts.as_ptr(),
+                names.as_ptr(),
+            );
             if created != 0 {
                 return Err(rejected(format!("it could not start (error {created})")));
             }

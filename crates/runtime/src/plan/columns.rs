@@ -8,7 +8,8 @@ const MAX_NARROW: u64 = 4;
 
 impl Planner<'_> {
     pub(super) fn columns(&self, shape: &Shape) -> Launch {
-        let (tuning, across, length, item) = (&self.tuning, &shape.kept[0], shape.length(), shape.item_bytes());
+        let (tuning, across, length, item) =
+            (&self.tuning, &shape.kept[0], shape.length(), shape.item_bytes());
         let are_adjacent = shape.steps_by(across, 1);
         if are_adjacent
             && across.size <= MAX_NARROW
@@ -21,7 +22,8 @@ impl Planner<'_> {
 
         // Short columns make up the tile in width.
         let width = tuning.column_bytes.max(tuning.column_tile_bytes / length.next_power_of_two()).min(16);
-        let mut columns = if are_adjacent { floor_power((width / item).min(128 / self.acc_bytes())) } else { 1 };
+        let mut columns =
+            if are_adjacent { floor_power((width / item).min(128 / self.acc_bytes())) } else { 1 };
         while columns > 1 && !can_load_across(shape, columns) {
             columns /= 2;
         }
@@ -40,5 +42,7 @@ fn can_load_across(shape: &Shape, columns: u64) -> bool {
     let steps = shape.bytes.iter().zip(shape.reduced[0].strides);
     shape.kept[0].size.is_multiple_of(columns)
         && shape.runs_are_aligned(1, alignment)
-        && steps.into_iter().all(|(&bytes, stride)| (stride.unsigned_abs() * bytes).is_multiple_of(alignment(bytes)))
+        && steps
+            .into_iter()
+            .all(|(&bytes, stride)| (stride.unsigned_abs() * bytes).is_multiple_of(alignment(bytes)))
 }

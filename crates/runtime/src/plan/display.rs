@@ -23,10 +23,14 @@ impl Display for Launch {
         let (kernel, threads) = (&self.kernel, self.threads);
         match kernel.strategy {
             Strategy::ShortRows => write!(formatter, "{} rows a thread", kernel.unroll),
-            Strategy::ByLanes if self.splits > 1 => write!(formatter, "{} shares of {} lanes a row", self.splits, self.lanes),
+            Strategy::ByLanes if self.splits > 1 => {
+                write!(formatter, "{} shares of {} lanes a row", self.splits, self.lanes)
+            }
             Strategy::ByLanes => write!(formatter, "{} lanes a row", self.lanes),
             Strategy::ByBlocks => write!(formatter, "{} blocks of {threads} threads a row", self.splits),
-            Strategy::FewSegments => write!(formatter, "up to {} blocks of {threads} threads a segment", self.splits),
+            Strategy::FewSegments => {
+                write!(formatter, "up to {} blocks of {threads} threads a segment", self.splits)
+            }
             Strategy::ShortSegments => write!(formatter, "{} segments a warp", self.lanes),
             Strategy::LongSegments => write!(formatter, "segments over {} elements in pieces", self.span),
         }?;

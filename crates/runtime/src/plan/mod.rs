@@ -100,20 +100,23 @@ pub struct Plan {
 
 impl Plan {
     pub(crate) fn new(call: &Call, target: Option<&Target>) -> Self {
-        let mut plan = Self { rows: call.output_count, length: call.shape.length(), launches: ArrayVec::new() };
+        let mut plan =
+            Self { rows: call.output_count, length: call.shape.length(), launches: ArrayVec::new() };
         let Some(target) = target.filter(|_| call.output_count > 0) else { return plan };
         let grouping = match (call.is_free(), call.is_pairwise()) {
             (true, _) => Grouping::Any,
             (_, true) => Grouping::Pairwise,
             _ => Grouping::InOrder,
         };
-        let planner = Planner { operator: call.operator, target, tuning: *TUNING.read(), grouping, merges: false };
+        let planner =
+            Planner { operator: call.operator, target, tuning: *TUNING.read(), grouping, merges: false };
         if call.offsets.is_some() {
             plan.launches = planner.segments(&call.shape, call.output_count);
             return plan;
         }
         let first = planner.launch(&call.shape);
-        let partials = (!first.kernel.finishes).then(|| Shape::matrix(plan.rows, first.splits, planner.acc_bytes()));
+        let partials =
+            (!first.kernel.finishes).then(|| Shape::matrix(plan.rows, first.splits, planner.acc_bytes()));
         plan.launches.push(first);
         plan.launches.extend(partials.map(|partials| Planner { merges: true, ..planner }.rows(partials, 1)));
         plan
@@ -152,9 +155,14 @@ fn floor_power(value: u64) -> u64 {
 impl Planner<'_> {
     fn launch(&self, shape: &Shape) -> Launch {
         let (run, across) = (&shape.reduced[0], &shape.kept[0]);
-        let has_long_runs = shape.steps_by(run, 1) && (shape.reduced.len() == 1 || run.size * shape.item_bytes() >= 16);
+        let has_long_runs =
+            shape.steps_by(run, 1) && (shape.reduced.len() == 1 || run.size * shape.item_bytes() >= 16);
         let rows_interleave = shape.reach(across) < shape.reach(run) || shape.steps_by(run, 1);
-        if across.size > 1 && rows_interleave && !has_long_runs { self.columns(shape) } else { self.rows(shape.clone(), 1) }
+        if across.size > 1 && rows_interleave && !has_long_runs {
+            self.columns(shape)
+        } else {
+            self.rows(shape.clone(), 1)
+        }
     }
 
     fn acc_bytes(&self) -> u64 {
@@ -199,7 +207,11 @@ impl Planner<'_> {
             has_runs: shape.reduced.len() > 1,
             finishes: true,
             merges: self.merges,
-            depth: if self.acc_bytes() * columns <= 32 || self.grouping == Grouping::Any { 32 } else { levels.next_multiple_of(8).min(32) },
+            depth: if self.acc_bytes() * columns <= 32 || self.grouping == Grouping::Any {
+                32
+            } else {
+                levels.next_multiple_of(8).min(32)
+            },
             max_threads: max_threads as u32,
             min_blocks: (self.threads_per_multiprocessor(columns) / max_threads).clamp(1, 8) as u32,
         };

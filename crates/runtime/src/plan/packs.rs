@@ -33,7 +33,8 @@ impl Planner<'_> {
         let pack = shape.bytes.iter().map(|bytes| 16 / natural_alignment(bytes * columns)).max()?;
         let run = &shape.reduced[0];
         let fits = pack <= self.longest_pack() && pack * columns * shape.item_bytes() <= 256;
-        (fits && shape.steps_by(run, columns) && (shape.reduced.len() == 1 || pack <= run.size)).then_some(pack)
+        (fits && shape.steps_by(run, columns) && (shape.reduced.len() == 1 || pack <= run.size))
+            .then_some(pack)
     }
 
     pub(super) fn wide_loads(&self, shape: &Shape, columns: u64, pack: u64) -> Loads {
@@ -46,18 +47,22 @@ impl Planner<'_> {
     pub(super) fn packs(&self, shape: &Shape, columns: u64, can_peel: bool) -> Packs {
         let (tuning, item) = (&self.tuning, shape.item_bytes() * columns);
         let is_free = self.grouping == Grouping::Any;
-        let unroll = |bytes: u64, most| if is_free { (tuning.bytes_in_flight / bytes).clamp(1, most) } else { 1 };
+        let is_light = is_free && self.operator.acc_is_scalar;
+        let in_flight = if is_light { tuning.light_bytes_in_flight } else { tuning.heavy_bytes_in_flight };
+        let unroll = |bytes: u64, most| if is_free { (in_flight / bytes).clamp(1, most) } else { 1 };
         let Some(least) = self.least_wide_pack(shape, columns) else {
             // Short packs keep neighbouring lanes close in memory.
-            let pack = floor_power(if is_free { 16 } else { 32 } / item).min(4 << u64::from(!is_free)).min(self.longest_pack());
+            let pack = floor_power(if is_free { 16 } else { 32 } / item)
+                .min(4 << u64::from(!is_free))
+                .min(self.longest_pack());
             return Packs { loads: Loads::Strided, pack, unroll: unroll(pack * item, 4) };
         };
         let longest = if shape.reduced.len() > 1 { floor_power(shape.reduced[0].size) } else { MAX_PACK };
         let pack_of = |bytes: u64| floor_power(bytes / item).min(longest).min(self.longest_pack()).max(least);
-        let is_light = is_free && self.operator.acc_is_scalar;
         let preferred = pack_of(if is_light { tuning.light_pack_bytes } else { tuning.heavy_pack_bytes });
 
-        let is_plain = shape.bytes.len() == 1 && shape.reduced.len() == 1 && columns == 1 && 16u64.is_multiple_of(item);
+        let is_plain =
+            shape.bytes.len() == 1 && shape.reduced.len() == 1 && columns == 1 && 16u64.is_multiple_of(item);
         let (loads, pack) = match self.wide_loads(shape, columns, preferred) {
             _ if can_peel && is_free && is_plain => (Loads::Peeled, preferred),
             // Shifting loads one word more than it uses, which long packs make up for.
@@ -65,6 +70,10 @@ impl Planner<'_> {
             aligned => (aligned, preferred),
         };
         let cost = if loads == Loads::Shifted { 2 } else { 1 };
-        Packs { loads, pack, unroll: unroll(cost * pack * item, (self.longest_pack() * 2 / pack).clamp(1, 8)) }
+        Packs {
+            loads,
+            pack,
+            unroll: unroll(cost * pack * item, (self.longest_pack() * 2 / pack).clamp(1, 8)),
+        }
     }
 }

@@ -11,10 +11,16 @@ impl Planner<'_> {
     pub(super) fn rows(&self, shape: Shape, columns: u64) -> Launch {
         let (tuning, length, item) = (&self.tuning, shape.length(), shape.item_bytes() * columns);
         let rows = shape.rows() / columns;
-        if length > 0 && columns == 1 && length <= self.longest_pack() && length * item <= tuning.heavy_pack_bytes {
+        if length > 0
+            && columns == 1
+            && length <= self.longest_pack()
+            && length * item <= tuning.heavy_pack_bytes
+        {
             let pack = length.next_power_of_two();
             let loads = match self.least_wide_pack(&shape, 1) {
-                Some(least) if least <= pack && length * item >= 16 && shape.reduced.len() == 1 => self.wide_loads(&shape, 1, pack),
+                Some(least) if least <= pack && length * item >= 16 && shape.reduced.len() == 1 => {
+                    self.wide_loads(&shape, 1, pack)
+                }
                 _ => Loads::Strided,
             };
             return self.short_rows(shape, 1, loads);
@@ -22,14 +28,25 @@ impl Planner<'_> {
 
         let row_bytes = length * item;
         let to_fill_gpu = self.resident_threads(columns).div_ceil(rows).next_power_of_two();
-        let team = floor_power(row_bytes / tuning.bytes_per_thread).max(to_fill_gpu.min(floor_power(row_bytes / tuning.least_bytes_per_thread)));
+        let team = floor_power(row_bytes / tuning.bytes_per_thread)
+            .max(to_fill_gpu.min(floor_power(row_bytes / tuning.least_bytes_per_thread)));
+        // Too few lanes would make each load of a warp touch too many cache lines.
+        let team = team.max(floor_power(row_bytes / tuning.heavy_pack_bytes).min(tuning.least_lanes));
         let packs = self.packs(&shape, columns, team > WARP);
-        let team = team.min(length.div_ceil(packs.pack).next_power_of_two().max(if team > WARP { 2 * WARP } else { 1 }));
+        let team = team.min(length.div_ceil(packs.pack).next_power_of_two().max(if team > WARP {
+            2 * WARP
+        } else {
+            1
+        }));
         let is_ordered = self.grouping != Grouping::Any;
         if team <= WARP {
             let launch = self.base(Strategy::ByLanes, shape, columns, packs);
             Launch { lanes: team, grid: ((rows * team).div_ceil(launch.threads), 1), ..launch }
-        } else if is_ordered && !self.merges && rows * row_bytes > tuning.two_pass_bytes && rows * tuning.max_threads < tuning.waves * self.resident_threads(columns) {
+        } else if is_ordered
+            && !self.merges
+            && rows * row_bytes > tuning.two_pass_bytes
+            && rows * tuning.max_threads < tuning.waves * self.resident_threads(columns)
+        {
             // Shares that must be powers of two balance only if there are many.
             self.in_shares(self.base(Strategy::ByLanes, shape, columns, packs), WARP, tuning.waves, 1)
         } else {
@@ -42,7 +59,11 @@ impl Planner<'_> {
         let pack = length.next_power_of_two().min(MAX_PACK);
         // Each element that is loaded singly takes a whole register.
         let held = pack * if loads == Loads::Strided { item.max(4) } else { item };
-        let unroll = if self.acc_bytes() * columns <= 64 { (self.tuning.heavy_pack_bytes / held).clamp(1, 4) } else { 1 };
+        let unroll = if self.acc_bytes() * columns <= 64 {
+            (self.tuning.heavy_pack_bytes / held).clamp(1, 4)
+        } else {
+            1
+        };
         let mut launch = self.base(Strategy::ShortRows, shape, columns, Packs { loads, pack, unroll });
         launch.kernel.length = if length <= MAX_FIXED_LENGTH && !self.merges { length as u32 } else { 0 };
         launch.grid.0 = launch.grid.0.div_ceil(unroll);
@@ -77,9 +98,15 @@ impl Planner<'_> {
         // One wave of blocks that nearly fills the GPU is best. Failing that, many waves.
         let resident = self.resident_threads(columns) / launch.threads;
         let one_wave = resident / rows;
-        let wanted = if one_wave * rows * 10 >= resident * 9 { one_wave } else { tuning.waves * resident / rows };
-        let worthwhile = if length * item <= tuning.bytes_for_one_block { 1 } else { length * item / tuning.least_bytes_per_block };
-        let worthwhile = if worthwhile < 4 * wanted && wanted > one_wave { worthwhile.min(one_wave) } else { worthwhile };
+        let wanted =
+            if one_wave * rows * 10 >= resident * 9 { one_wave } else { tuning.waves * resident / rows };
+        let worthwhile = if length * item <= tuning.bytes_for_one_block {
+            1
+        } else {
+            length * item / tuning.least_bytes_per_block
+        };
+        let worthwhile =
+            if worthwhile < 4 * wanted && wanted > one_wave { worthwhile.min(one_wave) } else { worthwhile };
         // The last block to finish gives each of the others one of its threads.
         let splits = wanted.min(worthwhile).clamp(1, launch.threads);
 

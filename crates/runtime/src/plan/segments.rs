@@ -23,15 +23,24 @@ impl Planner<'_> {
             self.base(strategy, shape.clone(), 1, packs)
         };
 
-        let whole_gpu = self.by_blocks(base(Strategy::FewSegments), 1, floor_power(length * item / tuning.least_bytes_per_thread));
+        let whole_gpu = self.by_blocks(
+            base(Strategy::FewSegments),
+            1,
+            floor_power(length * item / tuning.least_bytes_per_thread),
+        );
         if count * whole_gpu.splits * whole_gpu.threads <= 4 * self.resident_threads(1) {
-            let launch = Launch { grid: (count, whole_gpu.splits), mailbox_bytes: count * whole_gpu.mailbox_bytes, ..whole_gpu };
+            let launch = Launch {
+                grid: (count, whole_gpu.splits),
+                mailbox_bytes: count * whole_gpu.mailbox_bytes,
+                ..whole_gpu
+            };
             return [launch].into_iter().collect();
         }
 
         let mut short = base(Strategy::ShortSegments);
         let (warps, warps_per_block) = (self.resident_threads(1) / WARP, short.threads / WARP);
-        let least_span = floor_power(tuning.segment_piece_bytes / item).max(WARP * u64::from(short.kernel.pack));
+        let least_span =
+            floor_power(tuning.segment_piece_bytes / item).max(WARP * u64::from(short.kernel.pack));
         short.span = length.div_ceil(MAX_PIECES).next_power_of_two().max(least_span);
         // A batch is worth about one piece, and there are batches for every warp if possible.
         short.lanes = floor_power((short.span / (length / count).max(1)).min(count / warps)).min(WARP);

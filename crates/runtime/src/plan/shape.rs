@@ -44,14 +44,20 @@ impl Shape {
     pub fn new(inputs: &[InputPart], reduced_axes: u32) -> Self {
         let mut shape = Self {
             bytes: inputs.iter().map(|part| part.bytes as u64).collect(),
-            starts: std::array::from_fn(|input| inputs.get(input).map_or(0, |part| part.layout.offset as i64)),
+            starts: std::array::from_fn(|input| {
+                inputs.get(input).map_or(0, |part| part.layout.offset as i64)
+            }),
             first_output: 0,
             reduced: Axes::new(),
             kept: Axes::new(),
         };
         let mut outputs = 1;
-        for (position, &size) in inputs[0].layout.shape.iter().enumerate().rev().filter(|(_, size)| **size != 1) {
-            let strides = std::array::from_fn(|input| inputs.get(input).map_or(0, |part| part.layout.strides[position] as i64));
+        for (position, &size) in
+            inputs[0].layout.shape.iter().enumerate().rev().filter(|(_, size)| **size != 1)
+        {
+            let strides = std::array::from_fn(|input| {
+                inputs.get(input).map_or(0, |part| part.layout.strides[position] as i64)
+            });
             if reduced_axes >> position & 1 == 1 {
                 shape.reduced.push(Axis { size: size as u64, strides, output_stride: 0 });
             } else {
@@ -61,7 +67,11 @@ impl Shape {
         }
         if shape.length() == 0 || outputs == 0 {
             let rows = Axis { size: outputs as u64, output_stride: 1, ..Axis::SINGLE };
-            return Self { reduced: [Axis::dense(0)].into_iter().collect(), kept: [rows].into_iter().collect(), ..shape };
+            return Self {
+                reduced: [Axis::dense(0)].into_iter().collect(),
+                kept: [rows].into_iter().collect(),
+                ..shape
+            };
         }
         let kept = std::mem::take(&mut shape.kept);
         shape.kept = shape.sorted(kept);
@@ -77,7 +87,9 @@ impl Shape {
             starts: [0; MAX_INPUTS],
             first_output: 0,
             reduced: [Axis::dense(length)].into_iter().collect(),
-            kept: [Axis { size: rows, strides: [length as i64; MAX_INPUTS], output_stride: 1 }].into_iter().collect(),
+            kept: [Axis { size: rows, strides: [length as i64; MAX_INPUTS], output_stride: 1 }]
+                .into_iter()
+                .collect(),
         }
     }
 
@@ -120,7 +132,12 @@ impl Shape {
     fn sorted(&mut self, mut axes: Axes) -> Axes {
         for axis in axes.iter_mut().filter(|axis| axis.strides[0] < 0) {
             let last = axis.size as i64 - 1;
-            for (start, stride) in self.starts.iter_mut().zip(&mut axis.strides).chain([(&mut self.first_output, &mut axis.output_stride)]) {
+            for (start, stride) in self
+                .starts
+                .iter_mut()
+                .zip(&mut axis.strides)
+                .chain([(&mut self.first_output, &mut axis.output_stride)])
+            {
                 *start += last * *stride;
                 *stride = -*stride;
             }
@@ -133,7 +150,8 @@ impl Shape {
         let mut merged = Axes::new();
         for outer in axes {
             let continues = |inner: &Axis| {
-                let follows = |inner_stride: i64, outer_stride| inner_stride * inner.size as i64 == outer_stride;
+                let follows =
+                    |inner_stride: i64, outer_stride| inner_stride * inner.size as i64 == outer_stride;
                 follows(inner.output_stride, outer.output_stride)
                     && (0..self.bytes.len()).all(|input| follows(inner.strides[input], outer.strides[input]))
             };
@@ -161,8 +179,12 @@ impl Shape {
     pub fn offsets(axes: &[Axis], mut index: u64) -> ([i64; MAX_INPUTS], i64) {
         let (mut offsets, mut output) = ([0; MAX_INPUTS], 0);
         for (position, axis) in axes.iter().enumerate() {
-            let (outer, coordinate) = if position + 1 == axes.len() { (0, index) } else { (index / axis.size, index % axis.size) };
-            offsets.iter_mut().zip(axis.strides).for_each(|(offset, stride)| *offset += coordinate as i64 * stride);
+            let (outer, coordinate) =
+                if position + 1 == axes.len() { (0, index) } else { (index / axis.size, index % axis.size) };
+            offsets
+                .iter_mut()
+                .zip(axis.strides)
+                .for_each(|(offset, stride)| *offset += coordinate as i64 * stride);
             output += coordinate as i64 * axis.output_stride;
             index = outer;
         }

@@ -1,1 +1,65 @@
+//! What must hold for every plan, on any GPU.
 
+use redop::Reduction;
+use redop::ops::{ArgMax, Sum, TopK, Variance};
+
+use super::{Loads, Plan, Strategy};
+use crate::Order;
+use crate::inspect::Target;
+
+fn plan<Op: Reduction<f32>>(op: Op, shape: &[usize], axes: &[usize], order: Order) -> Plan {
+    Target::new(90, 132).plan::<f32, _>(&op, shape, axes, order).unwrap().0
+}
+
+#[test]
+fn dimensions_are_merged_before_planning() {
+    let line = |shape: &[usize], axes: &[usize]| plan(Sum, shape, axes, Order::Fastest).to_string();
+    assert_eq!(line(&[8, 1, 512, 24, 32], &[4, 3]), line(&[4096, 768], &[1]));
+    assert_eq!(line(&[100, 50, 1, 64], &[0, 1, 2]), line(&[5000, 64], &[0]));
+}
+
+#[test]
+fn each_kind_of_shape_gets_its_strategy() {
+    let cases = [
+        ([1 << 20, 3], 1, Strategy::ShortRows, Loads::Strided),
+        ([1 << 16, 768], 1, Strategy::ByLanes, Loads::Aligned),
+        ([1 << 16, 769], 1, Strategy::ByLanes, Loads::Shifted),
+        ([4, 50_000_017], 1, Strategy::ByBlocks, Loads::Peeled),
+        ([1 << 24, 3], 0, Strategy::ByBlocks, Loads::Aligned),
+        ([1 << 16, 4096], 0, Strategy::ByLanes, Loads::Strided),
+    ];
+    for (shape, axis, strategy, loads) in cases {
+        let kernel = plan(Sum, &shape, &[axis], Order::Fastest).launches[0].kernel;
+        assert_eq!((kernel.strategy, kernel.loads), (strategy, loads), "{shape:?}");
+    }
+}
+
+#[test]
+fn launches_fit_the_gpu_and_scratch_does_not_grow_with_the_input() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for turn in 0..600 {
+        let target = Target::new(90, [1, 20, 132, 300][turn % 4]);
+        let shape = [(); 3].map(|()| 1 + (random.usize(..1 << 12) >> random.u32(..=12)));
+        let axes: Vec<usize> = (0..3).filter(|_| random.bool()).collect();
+        let order = if random.bool() { Order::Fastest } else { Order::Pairwise };
+        let len = shape.iter().product();
+        let (plan, acc_bytes) = match turn % 5 {
+            0 => (target.plan::<u8, _>(&ArgMax, &shape, &axes, order), 16),
+            1 => (target.plan::<f32, _>(&Variance { ddof: 0 }, &shape, &axes, order), 24),
+            2 => (target.plan::<f64, _>(&TopK::<9>, &shape, &axes, order), 144),
+            3 => (target.plan::<f32, _>(&Sum, &shape, &axes, order), 4),
+            _ => (target.plan_segments::<f32, _>(&Sum, len, shape[0], order), 4),
+        };
+        let plan = plan.unwrap().0;
+        let bound = (2 << 20) + (u64::from(target.multiprocessors) << 16) * acc_bytes + (1 << 20);
+        assert!(plan.scratch_bytes() <= bound, "{plan}: {} bytes", plan.scratch_bytes());
+        for launch in &plan.launches {
+            assert!(
+                launch.grid.0 < 1 << 31
+                    && launch.grid.1 < 1 << 16
+                    && launch.threads <= launch.kernel.max_threads.into(),
+                "{plan}"
+            );
+        }
+    }
+}

@@ -7,11 +7,15 @@ pub struct Tuning {
     /// A pack's bytes where longer packs spread the cost of a `fold` or of a meeting between lanes.
     pub heavy_pack_bytes: u64,
     /// What a thread loads before it uses any of it.
-    pub bytes_in_flight: u64,
+    pub light_bytes_in_flight: u64,
+    /// The same for an operator that needs more registers.
+    pub heavy_bytes_in_flight: u64,
     /// What a thread reduces when there are rows enough to fill the GPU.
     pub bytes_per_thread: u64,
     /// What a thread reduces when there are not.
     pub least_bytes_per_thread: u64,
+    /// The fewest lanes that share a row which has work for them all.
+    pub least_lanes: u64,
     /// What one block reduces before a second is worth their meeting.
     pub bytes_for_one_block: u64,
     /// What each of several blocks reduces at least.
@@ -41,9 +45,11 @@ pub static TUNING: parking_lot::RwLock<Tuning> = parking_lot::RwLock::new(DEFAUL
 const DEFAULT: Tuning = Tuning {
     light_pack_bytes: 16,
     heavy_pack_bytes: 64,
-    bytes_in_flight: 128,
+    light_bytes_in_flight: 128,
+    heavy_bytes_in_flight: 64,
     bytes_per_thread: 512,
     least_bytes_per_thread: 32,
+    least_lanes: 4,
     bytes_for_one_block: 64 << 10,
     least_bytes_per_block: 16 << 10,
     column_bytes: 4,
@@ -64,7 +70,7 @@ pub fn set_tuning(text: &str) {
     for item in text.split(',').filter(|item| item.contains('=')) {
         let (key, value) = item.split_once('=').unwrap();
         macro_rules! keys { ($($k:ident)*) => { match key { $(stringify!($k) => t.$k = value.parse().unwrap(),)* _ => panic!("{key}") } } }
-        keys!(light_pack_bytes heavy_pack_bytes bytes_in_flight bytes_per_thread least_bytes_per_thread bytes_for_one_block least_bytes_per_block column_bytes column_tile_bytes waves column_waves threads max_threads resident_threads two_pass_bytes segment_piece_bytes pdl);
+        keys!(least_lanes light_pack_bytes heavy_pack_bytes light_bytes_in_flight heavy_bytes_in_flight bytes_per_thread least_bytes_per_thread bytes_for_one_block least_bytes_per_block column_bytes column_tile_bytes waves column_waves threads max_threads resident_threads two_pass_bytes segment_piece_bytes pdl);
     }
     *TUNING.write() = t;
 }

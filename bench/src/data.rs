@@ -1,0 +1,70 @@
+//! Random inputs, each 1 GiB, on the GPU and on the CPU.
+
+use float8::F8E4M3;
+use half::bf16;
+use rayon::prelude::*;
+use redop::Scalar;
+use redop_runtime::{Buffer, Device};
+
+use crate::Result;
+
+pub const BYTES: usize = 1 << 30;
+
+pub struct Data<T> {
+    pub device: Device,
+    pub gpu: Buffer<T>,
+    /// For checking results.
+    pub cpu: Buffer<T>,
+}
+
+pub struct Inputs {
+    pub i8: Data<i8>,
+    pub fp8: Data<F8E4M3>,
+    pub bf16: Data<bf16>,
+    pub f32: Data<f32>,
+    pub f64: Data<f64>,
+    /// Pairs of a power of two and its inverse, with random signs, so that products stay in range.
+    pub bf16_factors: Data<bf16>,
+    pub f32_factors: Data<f32>,
+}
+
+/// Two values, roughly normal.
+pub fn normal(random: &mut fastrand::Rng) -> [f64; 2] {
+    [(); 2].map(|()| (random.f64() + random.f64() + random.f64() - 1.5) * 2.0)
+}
+
+fn factors(random: &mut fastrand::Rng) -> [f64; 2] {
+    let factor = f64::from(1 << random.u32(..8));
+    [factor, if random.bool() { 1.0 } else { -1.0 } / factor]
+}
+
+pub fn generate<T: Scalar>(bytes: usize, pair: impl Fn(&mut fastrand::Rng) -> [f64; 2] + Sync) -> Vec<T> {
+    let mut values = vec![T::ZERO; bytes / size_of::<T>()];
+    values.par_chunks_mut(1 << 16).enumerate().for_each(|(seed, chunk)| {
+        let mut random = fastrand::Rng::with_seed((seed as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        chunk.as_chunks_mut().0.iter_mut().for_each(|two| *two = pair(&mut random).map(T::from_f64));
+    });
+    values
+}
+
+impl<T: Scalar> Data<T> {
+    fn new(device: &Device, pair: impl Fn(&mut fastrand::Rng) -> [f64; 2] + Sync) -> Result<Self> {
+        let values = generate(BYTES, pair);
+        let (gpu, cpu) = rayon::join(|| device.upload(&values), || Device::cpu().upload(&values));
+        Ok(Self { device: device.clone(), gpu: gpu?, cpu: cpu? })
+    }
+}
+
+impl Inputs {
+    pub fn new(device: &Device) -> Result<Self> {
+        Ok(Self {
+            i8: Data::new(device, |random| normal(random).map(|x| x * 40.0))?,
+            fp8: Data::new(device, normal)?,
+            bf16: Data::new(device, normal)?,
+            f32: Data::new(device, normal)?,
+            f64: Data::new(device, normal)?,
+            bf16_factors: Data::new(device, factors)?,
+            f32_factors: Data::new(device, factors)?,
+        })
+    }
+}

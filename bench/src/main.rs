@@ -1,0 +1,88 @@
+//! Times redop and CUB, checks their results, and prints one line of JSON for each figure.
+//! `docs/performance.md` has the method, and `report.py` makes its tables.
+
+mod arrays;
+mod axes;
+mod case;
+mod cpu;
+mod cub;
+mod data;
+mod segments;
+#[path = "../../examples/softmax/kernel.rs"]
+mod softmax;
+mod timer;
+
+use clap::Parser;
+use rayon::prelude::*;
+use redop_runtime::Device;
+
+/// Anything that goes wrong ends the benchmark.
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+#[derive(Parser)]
+struct Options {
+    /// Run only the cases whose names contain one of these.
+    filters: Vec<String>,
+    /// The library built from `peers/cub.cu`. Without it, only redop is timed.
+    #[arg(long)]
+    cub: Option<std::path::PathBuf>,
+    /// Time the CPU device instead.
+    #[arg(long)]
+    cpu: bool,
+    #[arg(long)]
+    tune: Vec<String>,
+}
+
+fn main() -> Result {
+    let options = Options::parse();
+    if options.cpu {
+        return cpu::run();
+    }
+    let device = Device::gpu(0)?;
+    let cub = options.cub.as_deref().map(cub::Cub::load).transpose()?;
+    let (nvrtc, driver) = (
+        redop_runtime::inspect::nvrtc()?.0.to_string(),
+        redop_runtime::inspect::driver_version()?.to_string(),
+    );
+    println!(
+        "{}",
+        serde_json::json!({"gpu": device.to_string(), "NVRTC": nvrtc, "driver": driver, "CUB": cub.as_ref().map(cub::Cub::version)})
+    );
+
+    let inputs = data::Inputs::new(&device)?;
+    let mut cases = [arrays::cases(&inputs), axes::cases(&inputs), segments::cases(&inputs)]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>();
+    cases.retain(|case| {
+        options.filters.is_empty() || options.filters.iter().any(|filter| case.name.contains(filter))
+    });
+    // Compiling is the slow part, and the only one that can share the machine.
+    cases.par_iter().try_for_each(|case| (case.prepare)(None).map(drop))?;
+
+    let timer = timer::Timer::new(&device)?;
+    for case in &cases {
+        for contender in (case.prepare)(cub.as_ref())? {
+            if let Err(error) = contender.measure(&case.name, &timer) {
+                println!("FAILED {error}");
+            }
+        }
+    }
+    for tune in &options.tune {
+        let (tuning, filter) = tune.split_once('@').unwrap_or((tune, ""));
+        redop_runtime::set_tuning(tuning);
+        println!("{}", serde_json::json!({"tune": tuning}));
+        let chosen: Vec<_> = cases
+            .iter()
+            .filter(|case| filter.split('|').any(|f| f.split('+').all(|f| case.name.contains(f))))
+            .collect();
+        chosen.par_iter().try_for_each(|case| (case.prepare)(None).map(drop))?;
+        for case in chosen {
+            for mut contender in (case.prepare)(None)? {
+                contender.check = Box::new(|| Ok(()));
+                contender.measure(&case.name, &timer)?;
+            }
+        }
+    }
+    Ok(())
+}

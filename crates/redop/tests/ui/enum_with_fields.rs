@@ -1,0 +1,6 @@
+#[derive(Clone, Copy, redop::DeviceValue)]
+enum Shape {
+    Circle(f32),
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+#[derive(Clone, Copy, redop::DeviceValue)]
+struct Named {
+    name: &'static str,
+}
+
+fn main() {}

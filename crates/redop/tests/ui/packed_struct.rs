@@ -1,0 +1,5 @@
+#[derive(Clone, Copy, redop::DeviceValue)]
+#[repr(C, packed)]
+struct Tight(u8, u32);
+
+fn main() {}

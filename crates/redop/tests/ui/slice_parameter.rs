@@ -1,0 +1,6 @@
+#[redop::device_fn]
+fn f(items: &[u32]) -> u32 {
+    items[0]
+}
+
+fn main() {}

@@ -1,0 +1,7 @@
+#[redop::device_fn]
+fn f(x: u32) -> u32 {
+    let _name = "x";
+    x
+}
+
+fn main() {}

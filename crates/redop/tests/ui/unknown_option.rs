@@ -1,0 +1,6 @@
+#[redop::reduction_op(identity = 0, associative)]
+fn add(a: u32, b: u32) -> u32 {
+    a + b
+}
+
+fn main() {}

@@ -1,0 +1,93 @@
+//! Snapshots of emitted source, each also compiled by NVRTC. `INSTA_UPDATE=always` updates them.
+
+use float8::F8E4M3;
+use half::bf16;
+use rayon::prelude::*;
+use redop::ops::*;
+use redop::prelude::*;
+use redop_runtime::Order;
+use redop_runtime::inspect::{KernelSource, Target};
+use redop_tests::probes::{Compose, Histogram, TreeHash};
+
+#[reduction_op(identity = 0, commutative, exact)]
+fn gcd(mut a: u32, mut b: u32) -> u32 {
+    while b != 0 {
+        (a, b) = (b, a % b);
+    }
+    a
+}
+
+fn kernels<T: DeviceValue>(
+    op: impl Reduction<T>,
+    shape: &[usize],
+    axis: usize,
+    order: Order,
+) -> Vec<KernelSource> {
+    Target::new(90, 132).plan::<T, _>(&op, shape, &[axis], order).unwrap().1
+}
+
+fn whole<T: DeviceValue>(op: impl Reduction<T>) -> Vec<KernelSource> {
+    kernels(op, &[1 << 28], 0, Order::Fastest)
+}
+
+fn segments<T: DeviceValue>(op: impl Reduction<T>, count: usize, order: Order) -> Vec<KernelSource> {
+    Target::new(90, 132).plan_segments::<T, _>(&op, 1 << 28, count, order).unwrap().1
+}
+
+fn compile_for_all(kernels: &[KernelSource]) {
+    let jobs: Vec<_> =
+        kernels.iter().flat_map(|kernel| [75, 90, 100].map(|architecture| (kernel, architecture))).collect();
+    jobs.into_par_iter().for_each(|(kernel, architecture)| {
+        let compiled =
+            kernel.compile(architecture).unwrap_or_else(|error| panic!("sm_{architecture}: {error}"));
+        assert!(compiled.cubin.starts_with(b"\x7fELF"));
+    });
+}
+
+macro_rules! snapshots {
+    ($($name:ident: $kernels:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            let kernels = $kernels;
+            let text = kernels.iter().map(KernelSource::source).collect::<Vec<_>>().join("\n// The next kernel:\n\n");
+            insta::with_settings!({ snapshot_path => "../../snapshots", prepend_module_to_snapshot => false, omit_expression => true }, {
+                insta::assert_snapshot!(stringify!($name), text);
+            });
+            compile_for_all(&kernels);
+        }
+    )*};
+}
+
+snapshots! {
+    sum_of_an_array: whole::<f32>(Sum);
+    gcd_which_can_panic: whole::<u32>(Gcd);
+    abs_max_of_fp8: whole::<F8E4M3>(AbsMax);
+    arg_max_of_short_rows: kernels::<bf16>(ArgMax, &[1 << 20, 3], 1, Order::Fastest);
+    variance_of_odd_rows: kernels::<bf16>(Variance { ddof: 0 }, &[1 << 20, 769], 1, Order::Fastest);
+    pairwise_columns: kernels::<bf16>(Sum, &[1 << 20, 64], 0, Order::Pairwise);
+    ordered_rows: kernels::<u8>(Compose, &[16, 1 << 20], 1, Order::Fastest);
+    max_of_segments: segments::<i8>(Max, 1 << 20, Order::Fastest);
+}
+
+#[test]
+fn the_other_templates_compile() {
+    let few = segments::<[u8; 3]>(TreeHash, 2, Order::Pairwise);
+    compile_for_all(&[few, kernels::<u16>(Histogram::<100>, &[1 << 20, 3], 0, Order::Fastest)].concat());
+}
+
+#[test]
+fn packed_instructions_and_wide_loads_are_used_with_nothing_in_local_memory() {
+    let cases = [
+        (whole::<i8>(Sum), "dp4a"),
+        (whole::<bf16>(ArgMax), "max.NaN.bf16x2"),
+        (whole::<f32>(LogSumExp), "ex2.approx"),
+        (kernels::<bf16>(Sum, &[1 << 20, 769], 1, Order::Fastest), "prmt"),
+    ];
+    cases.par_iter().for_each(|(kernels, instruction)| {
+        let ptx = kernels[0].compile(90).unwrap().ptx;
+        assert!(
+            ptx.contains(instruction) && ptx.contains("ld.global.v4") && !ptx.contains(".local"),
+            "{instruction}"
+        );
+    });
+}

@@ -1,0 +1,233 @@
+//! `reduce_axes` on any view, against a naive reference.
+
+use fastrand::Rng;
+use redop::prelude::*;
+use redop_runtime::{Buffer, Device};
+use redop_tests::device;
+use redop_tests::probes::{Compose, Element, Probe, Tally, TreeHash, random, reference};
+use redop_tests::values::assert_same;
+
+#[derive(Debug)]
+pub struct Layout {
+    pub offset: usize,
+    pub shape: Vec<usize>,
+    pub strides: Vec<isize>,
+}
+
+impl Layout {
+    fn row_major(offset: usize, shape: &[usize]) -> Self {
+        let strides =
+            (1..=shape.len()).map(|next| shape[next..].iter().product::<usize>() as isize).collect();
+        Self { offset, shape: shape.into(), strides }
+    }
+
+    /// Permuted, padded, stepped, reversed and broadcast, within `len` elements.
+    pub fn random(random: &mut Rng, shape: &[usize], len: usize) -> Self {
+        let mut order: Vec<usize> = (0..shape.len()).rev().collect();
+        if random.bool() {
+            random.shuffle(&mut order);
+        }
+        let (mut strides, mut next, mut offset) =
+            (vec![0; shape.len()], 1, random.usize(..2) * random.usize(..17));
+        for axis in order {
+            let size = shape[axis].max(1);
+            let step = next * if random.u32(..8) == 0 { 2 } else { 1 };
+            strides[axis] = match random.u32(..10) {
+                0 => continue,
+                1 => {
+                    offset += step * (size - 1);
+                    -(step as isize)
+                }
+                _ => step as isize,
+            };
+            next = step * size + if random.u32(..6) == 0 { random.usize(1..5) } else { 0 };
+        }
+        if next + 17 > len {
+            Self::row_major(0, shape)
+        } else {
+            Self { offset, shape: shape.into(), strides }
+        }
+    }
+
+    /// How far row-major position `index` among `axes` is from position 0.
+    pub fn distance(&self, axes: &[usize], mut index: usize) -> isize {
+        let mut distance = 0;
+        for &axis in axes.iter().rev() {
+            distance += (index % self.shape[axis]) as isize * self.strides[axis];
+            index /= self.shape[axis];
+        }
+        distance
+    }
+
+    pub fn view<'a, T: DeviceValue>(&self, buffer: &'a Buffer<T>) -> redop_runtime::View<'a, T> {
+        buffer.strided(self.offset, &self.shape, &self.strides).unwrap()
+    }
+}
+
+/// `element` takes the position in each layout's buffer.
+fn expected<T: DeviceValue, Op: Reduction<T>, const N: usize>(
+    op: &Op,
+    layouts: [&Layout; N],
+    axes: &[usize],
+    element: impl Fn([usize; N]) -> T,
+) -> Vec<Op::Out> {
+    let shape = &layouts[0].shape;
+    let (reduced, kept): (Vec<usize>, Vec<usize>) = (0..shape.len()).partition(|axis| axes.contains(axis));
+    let count = |axes: &[usize]| axes.iter().map(|&axis| shape[axis]).product::<usize>();
+    let row = |number| {
+        let starts = layouts.map(|layout| layout.offset as isize + layout.distance(&kept, number));
+        let at = |index| {
+            std::array::from_fn(|input| (starts[input] + layouts[input].distance(&reduced, index)) as usize)
+        };
+        reference(op, count(&reduced), &|index| element(at(index)))
+    };
+    (0..count(&kept)).map(row).collect()
+}
+
+fn check<T: Element, P: Probe + Reduction<T>>(
+    device: &Device,
+    values: &[T],
+    buffer: &Buffer<T>,
+    layout: &Layout,
+    axes: &[usize],
+) {
+    let context =
+        format!("{layout:?} over {axes:?}: {}", device.plan(&P::OP, layout.view(buffer), axes).unwrap());
+    let found = device.reduce_axes(&P::OP, layout.view(buffer), axes).and_then(|found| found.to_vec());
+    let found = found.unwrap_or_else(|error| panic!("{context}: {error}"));
+    assert_same(&found, &expected(&P::OP, [layout], axes, |[at]| values[at]), &context);
+}
+
+pub fn random_shape(random: &mut Rng, most: usize) -> Vec<usize> {
+    let mut room = most;
+    let mut shape: Vec<usize> = (0..[0, 1, 2, 2, 2, 3, 3, 3, 4, 5, 8][random.usize(..11)])
+        .map(|_| {
+            let power = 1 << random.u32(..=room.ilog2());
+            let size = if random.bool() { power } else { random.usize(1..=power) };
+            room /= size;
+            if random.u32(..60) == 0 { 0 } else { size }
+        })
+        .collect();
+    random.shuffle(&mut shape);
+    shape
+}
+
+fn random_axes(random: &mut Rng, rank: usize) -> Vec<usize> {
+    let mut axes: Vec<usize> = (0..rank).filter(|_| random.bool()).collect();
+    random.shuffle(&mut axes);
+    axes
+}
+
+fn random_views<T: Element, P: Probe + Reduction<T>>() {
+    let (device, values) = (P::on(&device()), random::<T>(4, 1 << 19));
+    let buffer = device.upload(&values).unwrap();
+    let mut random = Rng::with_seed((size_of::<T>() * 100 + size_of::<P::Out>()) as u64 + P::ORDER as u64);
+    for _ in 0..50 {
+        let shape = random_shape(&mut random, 1 << 17);
+        let layout = Layout::random(&mut random, &shape, values.len());
+        check::<T, P>(&device, &values, &buffer, &layout, &random_axes(&mut random, shape.len()));
+    }
+}
+
+for_probes! { random_views:
+    tally_u8 u8, Tally<true>;
+    tally_u16 u16, Tally<false>;
+    tally_u32 u32, Tally<true>;
+    tally_3_bytes [u8; 3], Tally<false>;
+    compose_u16 u16, Compose;
+    compose_u64 u64, Compose;
+    tree_u8 u8, TreeHash;
+    tree_u32 u32, TreeHash;
+    tree_20_bytes [u32; 5], TreeHash;
+}
+
+/// One shape or more for each strategy, large enough to fill a GPU.
+const SHAPES: &[(&[usize], &[usize])] = &[
+    (&[300_001, 3], &[1]),
+    (&[70_001, 13], &[1]),
+    (&[50_000, 32], &[1]),
+    (&[5000, 768], &[1]),
+    (&[9000, 257], &[1]),
+    (&[70, 50_257], &[1]),
+    (&[3, 1_200_001], &[1]),
+    (&[1_000_003, 3], &[0]),
+    (&[40_001, 64], &[0]),
+    (&[601, 4096], &[0]),
+    (&[67, 50_257], &[0]),
+    (&[5, 300_000], &[0]),
+    (&[900, 7, 301], &[1]),
+    (&[30, 1000, 2], &[1]),
+    (&[16, 24, 56, 56], &[0, 2, 3]),
+    (&[64, 300, 7, 7], &[0, 2, 3]),
+];
+
+fn every_strategy<T: Element, P: Probe + Reduction<T>>() {
+    let (device, values) = (P::on(&device()), random::<T>(5, 4 << 20));
+    let buffer = device.upload(&values).unwrap();
+    for (turn, (shape, axes)) in SHAPES.iter().enumerate() {
+        check::<T, P>(&device, &values, &buffer, &Layout::row_major(turn % 3 / 2, shape), axes);
+    }
+}
+
+for_probes! { every_strategy:
+    tally_u16 u16, Tally<true>;
+    tally_u32 u32, Tally<false>;
+    compose_u8 u8, Compose;
+    tree_u16 u16, TreeHash;
+    tree_u32 u32, TreeHash;
+    histogram_160_bytes u8, Histogram<40>;
+}
+
+fn zipped<P: Probe + Reduction<(u8, u32)> + Reduction<(u16, u64, u8)>>(seed: u64) {
+    let (device, len) = (P::on(&device()), 1 << 18);
+    let (bytes, halves, words, longs) =
+        (random::<u8>(6, len), random::<u16>(7, len), random::<u32>(8, len), random::<u64>(9, len));
+    let on_device = (
+        device.upload(&bytes).unwrap(),
+        device.upload(&halves).unwrap(),
+        device.upload(&words).unwrap(),
+        device.upload(&longs).unwrap(),
+    );
+    let mut random = Rng::with_seed(seed);
+    for turn in 0..24 {
+        let shape = random_shape(&mut random, 1 << 16);
+        let axes = random_axes(&mut random, shape.len());
+        let [a, b, c] = [0, 3, 0].map(|offset| match turn % 3 {
+            0 => Layout::random(&mut random, &shape, len),
+            aligned_or_not => Layout::row_major(offset * (aligned_or_not - 1), &shape),
+        });
+        let context = format!("{a:?}, {b:?}, {c:?} over {axes:?}");
+        if turn % 2 == 0 {
+            let found =
+                device.reduce_axes(&P::OP, (a.view(&on_device.0), b.view(&on_device.2)), &axes).unwrap();
+            assert_same(
+                &found.to_vec().unwrap(),
+                &expected(&P::OP, [&a, &b], &axes, |[i, j]| (bytes[i], words[j])),
+                &context,
+            );
+        } else {
+            let views = (a.view(&on_device.1), b.view(&on_device.3), c.view(&on_device.0));
+            let found = device.reduce_axes(&P::OP, views, &axes).unwrap();
+            assert_same(
+                &found.to_vec().unwrap(),
+                &expected(&P::OP, [&a, &b, &c], &axes, |[i, j, k]| (halves[i], longs[j], bytes[k])),
+                &context,
+            );
+        }
+    }
+}
+
+#[test]
+fn zipped_views_in_any_order() {
+    zipped::<Tally<false>>(10);
+}
+
+#[test]
+fn zipped_views_in_order() {
+    zipped::<Compose>(11);
+}
+
+#[test]
+fn zipped_views_pairwise() {
+    zipped::<TreeHash>(12);
+}

@@ -1,0 +1,61 @@
+//! Data in chunks, and work on several streams.
+
+use redop::ops::{Max, Sum};
+use redop::prelude::*;
+use redop_runtime::Error;
+use redop_tests::device;
+use redop_tests::probes::{Element, Probe, random, reference_of};
+use redop_tests::values::assert_same;
+
+fn any_chunks<T: Element, P: Probe + Reduction<T>>() {
+    let (device, values) = (P::on(&device()), random::<T>(18, (70 << 20) / size_of::<T>() + 11));
+    let (buffer, mut random) = (device.upload(&values).unwrap(), fastrand::Rng::with_seed(19));
+    for (len, longest) in
+        [(0, 1), (1, 2), (5000, 700), (values.len(), values.len() / 9), (values.len(), values.len())]
+    {
+        let (mut streaming, mut start) = (device.streaming(&P::OP).unwrap(), 0);
+        while start < len {
+            let end = len.min(start + random.usize(..longest));
+            match random.bool() {
+                true => streaming.push(&values[start..end]).unwrap(),
+                false => streaming.push_device(buffer.slice(start..end).unwrap()).unwrap(),
+            }
+            start = end;
+        }
+        assert_eq!(streaming.count(), len as u64);
+        assert_same(&[streaming.finish().unwrap()], &[reference_of(&P::OP, &values[..len])], &len);
+    }
+}
+
+for_probes! { any_chunks:
+    tally u64, Tally<true>;
+    compose [u32; 5], Compose;
+    tree u64, TreeHash;
+}
+
+#[test]
+fn a_stream_may_be_far_longer_than_memory_that_is_used() {
+    let device = device();
+    let (chunk, mut streaming) =
+        (device.upload(&vec![1u8; 32 << 20]).unwrap(), device.streaming(&Sum).unwrap());
+    (0..520).for_each(|_| streaming.push_device(&chunk).unwrap());
+    assert!(matches!(
+        streaming.push_device(chunk.strided(0, &[4], &[2]).unwrap()),
+        Err(Error::NotContiguous { .. })
+    ));
+    streaming.push(&[5]).unwrap();
+    assert_eq!(streaming.finish(), Ok(520 * (32 << 20) + 5));
+}
+
+#[test]
+fn buffers_are_ordered_across_streams() {
+    let (first, second) = (device(), device());
+    let mut input = first.zeros::<u32>(1 << 21).unwrap();
+    for round in 1..20 {
+        first.write(&mut input, &vec![round; 1 << 21]).unwrap();
+        let rows = second.reduce_axes(&Max, input.view(&[1 << 19, 4]).unwrap(), &[1]).unwrap();
+        let total = first.reduce_axes(&Sum, &rows, &[0]).unwrap();
+        drop(rows);
+        assert_eq!(total.to_vec().unwrap(), [u64::from(round) << 19]);
+    }
+}
