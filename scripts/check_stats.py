@@ -1,4 +1,4 @@
-"""Compares `redop stats` with NumPy in float64: on the files given, or else on arrays of every type and layout."""
+"""Compares `redop stats` with NumPy in float64, on the files given or on arrays of every type and layout."""
 
 import argparse
 import json
