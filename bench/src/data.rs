@@ -23,7 +23,7 @@ pub struct Inputs {
     pub bf16: Data<bf16>,
     pub f32: Data<f32>,
     pub f64: Data<f64>,
-    /// Pairs of a power of two and its inverse, with random signs, so that products stay in range.
+    /// Random signs, with a rare 2 beside a half, so that every partial product stays in range.
     pub bf16_factors: Data<bf16>,
     pub f32_factors: Data<f32>,
 }
@@ -34,7 +34,7 @@ pub fn normal(random: &mut fastrand::Rng) -> [f64; 2] {
 }
 
 fn factors(random: &mut fastrand::Rng) -> [f64; 2] {
-    let factor = f64::from(1 << random.u32(..8));
+    let factor = if random.u32(..1 << 20) == 0 { 2.0 } else { 1.0 };
     [factor, if random.bool() { 1.0 } else { -1.0 } / factor]
 }
 

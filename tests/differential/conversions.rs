@@ -8,6 +8,10 @@ use redop::prelude::*;
 #[device_fn]
 fn around_tie(x: f32, next: f32) -> [f32; 3] {
     let tie = x + (next - x) / 2.0;
+    if tie.is_nan() {
+        // Rust leaves its bits open.
+        return [tie; 3];
+    }
     [f32::from_bits(tie.to_bits().wrapping_sub(1)), tie, f32::from_bits(tie.to_bits().wrapping_add(1))]
 }
 

@@ -52,6 +52,42 @@ fn next(counter: &mut i32) -> i32 {
     *counter
 }
 
+// ptxas gets `neg.s16` and `abs.s16` of -32768 wrong, so none of these may become one.
+cases! { sixteen_bits:
+    negations(x = i16) -> [i64; 8] {
+        let wide = i32::from(x);
+        [
+            x.wrapping_neg().into(),
+            x.wrapping_abs().into(),
+            x.wrapping_mul(-1).into(),
+            (!x).wrapping_add(1).into(),
+            (-wide as i16).into(),
+            (wide.abs() as i16).into(),
+            (0u16.wrapping_sub(x as u16) as i16).into(),
+            i64::from(0i16.wrapping_sub(x) > 0),
+        ]
+    }
+}
+
+const LONG_TABLE: [u32; 300] = {
+    let (mut table, mut at) = ([0; 300], 0);
+    while at < 300 {
+        table[at] = (at as u32).wrapping_mul(0x9e37_79b9);
+        at += 1;
+    }
+    table
+};
+
+// These are copied by a loop, and are not trivial types in C++.
+cases! { large_arrays:
+    copies(x = u32, at = u8) -> (u32, u32, [u32; 140]) {
+        let mut pair = (x, [LONG_TABLE, [x; 300]]);
+        let before = pair;
+        pair.1[0][at as usize] = x;
+        (before.1[0][at as usize], pair.1[x as usize % 2][at as usize + 1], [pair.1[0][at as usize]; 140])
+    }
+}
+
 cases! { bindings:
     shadowing(x = i32, y = u8) -> (i64, i32) {
         let outer = x;

@@ -47,7 +47,7 @@ struct Functions;
 #[reduction_op]
 impl<T: Float> Reduction<T> for Functions {
     type Acc = T;
-    type Out = ([T; 4], [T; 18]);
+    type Out = ([T; 4], [T; 20]);
 
     fn identity(&self) -> T {
         T::ZERO
@@ -67,7 +67,7 @@ impl<T: Float> Reduction<T> for Functions {
 }
 
 #[device_fn]
-fn of_std<T: Float>(x: T) -> [T; 18] {
+fn of_std<T: Float>(x: T) -> [T; 20] {
     let y = T::from_f32(1.75);
     [
         x.exp(),
@@ -85,8 +85,8 @@ fn of_std<T: Float>(x: T) -> [T; 18] {
         x.asin(),
         x.acos(),
         x.atan2(y),
-        x.sinh() + x.atan(),
-        x.cosh() * x.tanh(),
+        x.atan(), x.sinh(),
+        x.cosh(), x.tanh(),
         x.powf(y),
     ]
 }
@@ -123,7 +123,7 @@ fn functions_are_within_their_ulps<T: Float>(mut inputs: Vec<T>, slack: f64) {
             (0.5..=2.0).contains(&exact) && (fast_ln.to_f64() - exact.ln()).abs() < 0.5f64.powi(21);
         assert!(is_near_one || ulps(fast_ln, exact.ln()) <= 4.0, "ln_approx {x:?}");
         for (function, (found, expected)) in std.into_iter().zip(of_std(exact)).enumerate() {
-            assert!(ulps(found, expected) <= 4.0 + 4.0 * slack, "function {function} of {x:?}");
+            assert!(ulps(found, expected) <= 4.0 + 4.0 * slack, "function {function} of {x:?}: {found:?}, not {expected:?}");
         }
     }
 }

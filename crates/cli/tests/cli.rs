@@ -99,7 +99,8 @@ fn bad_files_are_refused_with_the_cause() {
         (b"\x93NUMPY\x02\x00\xff\xff\xff\xff{".to_vec(), "truncated"),
         (b"\xff\xff\xff\x7f\0\0\0\0{}".to_vec(), "truncated"),
         (npy("'<f4'", "False", "(3,)", &[0; 11]), "truncated"),
-        (npy("'<f4'", "False", "(4294967296, 4294967296, 2)", &[0; 4]), "truncated"),
+        (npy("'<f4'", "False", "(4294967296, 4294967296, 2)", &[0; 4]), "2^64 elements"),
+        (npy("'<f4'", "False", "(4294967296, 2147483648)", &[0; 4]), "truncated"),
         (npy("'<f4'", "False", "(-1,)", &[]), "damaged"),
         (npy("'<f4'", "False", &"(".repeat(9000), &[]), "nested"),
         (npy("'<U3'", "False", "(1,)", &[0; 12]), "not numeric"),
@@ -134,7 +135,7 @@ fn doctor_says_what_is_missing() {
 #[test]
 fn emit_shows_source_ptx_and_registers() {
     assert!(
-        redop(&["emit", "argmax", "--shape", "4096,768", "--axes", "1"], &[])
+        redop(&["emit", "argmax", "--shape", "65536,768", "--axes", "1"], &[])
             .1
             .contains("reduce_by_lanes<Config>")
     );

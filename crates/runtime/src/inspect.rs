@@ -4,8 +4,8 @@
 //! use redop::ops::Sum;
 //! use redop_runtime::{Order, inspect::Target};
 //!
-//! let (plan, kernels) = Target::new(90, 132).plan::<f32, _>(&Sum, &[4096, 768], &[1], Order::Fastest)?;
-//! assert!(plan.to_string().starts_with("4096 x 768 elements"));
+//! let (plan, kernels) = Target::new(90, 132).plan::<f32, _>(&Sum, &[65536, 768], &[1], Order::Fastest)?;
+//! assert!(plan.to_string().starts_with("65536 x 768 elements"));
 //! assert!(kernels[0].source().contains("reduce_by_lanes"));
 //! # Ok::<(), redop_runtime::Error>(())
 //! ```

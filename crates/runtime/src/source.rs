@@ -66,6 +66,7 @@ impl KernelKey {
             depth,
             max_threads,
             min_blocks,
+            x,
             ..
         } = self.kernel;
         let (header, function) = match self.kernel.strategy {
@@ -104,7 +105,7 @@ struct Config {{
   static constexpr Grouping grouping = Grouping::{grouping:?};
   static constexpr Loads loads = Loads::{loads:?};
   static constexpr u32 pack = {pack}, unroll = {unroll}, columns = {columns}, length = {length};
-  static constexpr u32 depth = {depth}, max_threads = {max_threads};
+  static constexpr u32 x = {x}, depth = {depth}, max_threads = {max_threads};
   static constexpr bool has_runs = {has_runs}, finishes = {finishes};
 }};
 

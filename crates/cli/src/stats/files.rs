@@ -93,6 +93,12 @@ fn npy(head: &[u8], prefix: usize, name: &str) -> Result<Tensor, FileError> {
     if text.iter().filter(|byte| b"({".contains(byte)).count() > 2 {
         return Err(FileError::BadHeader("it has nested brackets".into()));
     }
+    // It also multiplies the sizes unchecked.
+    let shape = String::from_utf8_lossy(text.split(|byte| b"()".contains(byte)).nth(1).unwrap_or_default());
+    let sizes = shape.split(|letter: char| !letter.is_ascii_digit()).filter_map(|size| size.parse().ok());
+    if sizes.filter(|&size| size > 0).try_fold(1, u64::checked_mul).is_none() {
+        return Err(FileError::BadHeader("its shape has more than 2^64 elements".into()));
+    }
     let header = NpyHeader::from_reader(head).map_err(|error| FileError::BadHeader(error.to_string()))?;
     let DType::Plain(stored) = header.dtype() else { return Err(not_numeric("records")) };
     let dtype = match (stored.type_char(), stored.size_field()) {

@@ -158,7 +158,7 @@ impl Body<'_> {
         if !observation.is_empty() {
             *expr = Expr::Verbatim(quote_spanned!(span=> { #observation #call }));
         }
-        let result = self.pin(expr);
+        let result = self.pin_uncoerced(expr);
         let slots = nested(slots.iter(), span);
         let fact = self.fact(self.scope.with_items(quote_spanned! {span=>
             __pin(

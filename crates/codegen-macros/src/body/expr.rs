@@ -140,7 +140,7 @@ impl Body<'_> {
 
     pub fn constant(&mut self, expr: &mut Expr) -> Node {
         let value = bare(expr).to_token_stream();
-        let slot = self.pin(expr);
+        let slot = self.pin_uncoerced(expr);
         let fact = self.constant_fact(value, &slot);
         Node { syntax: quote!(__E::Constant(#fact)), slot: Some(slot) }
     }

@@ -165,6 +165,16 @@ impl Body<'_> {
         slot
     }
 
+    /// The same for what is never a reference, and so needs no coercion. The tuple keeps the type that the
+    /// context expects from reaching the slot, where a mistake would be reported a second time.
+    fn pin_uncoerced(&mut self, expr: &mut Expr) -> Ident {
+        let slot = self.pin(expr);
+        let (start, end) = span_ends(&expr.to_token_stream());
+        let field = quote_spanned!(end=> .0).into_iter().map(|token| respan(token, end));
+        *expr = Expr::Verbatim(quote_spanned!(start=> (#expr,) #(#field)*));
+        slot
+    }
+
     /// Translates a value and gives the slot that holds its type.
     fn value(&mut self, expr: &mut Expr) -> (TokenStream, Ident) {
         let node = self.expr(expr);

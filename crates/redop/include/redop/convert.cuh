@@ -118,6 +118,8 @@ To convert(From value) {
     return round_to<To>(round_to_odd(value));
   } else if constexpr (Integer<To> && NativeFloat<From>) {
     return saturate<To>(value);
+  } else if constexpr (Integer<To>) {
+    return wrap<To>(value);
   } else {
     return To(value);
   }

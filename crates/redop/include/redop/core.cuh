@@ -44,6 +44,36 @@ struct Array {
   }
 };
 
+// Too large for registers. NVRTC would copy it with an instruction for each item, and take minutes.
+template <class T, u64 N>
+  requires(sizeof(T) * N > 512)
+struct Array<T, N> {
+  T items[N];
+
+  Array() = default;
+  constexpr Array(const Array& other) { *this = other; }
+  constexpr Array(const T (&values)[N]) {
+#pragma unroll 4
+    for (u64 i = 0; i < N; ++i) items[i] = values[i];
+  }
+
+  constexpr Array& operator=(const Array& other) {
+#pragma unroll 4
+    for (u64 i = 0; i < N; ++i) items[i] = other.items[i];
+    return *this;
+  }
+
+  T& operator[](u64 index) { return items[index]; }
+  const T& operator[](u64 index) const { return items[index]; }
+
+  static Array repeat(const T& item) {
+    Array all;
+#pragma unroll 4
+    for (u64 i = 0; i < N; ++i) all[i] = item;
+    return all;
+  }
+};
+
 namespace rs {
 
 #ifdef __CUDA_ARCH__
@@ -116,6 +146,19 @@ Bits<T> bits_of(T value) {
 template <class T>
 T from_bits(u64 bits) {
   return bit_cast<T>(Bits<T>(bits));
+}
+
+// An integer's low bits. ptxas sign-extends `neg.s16` and `abs.s16` of -32768 wrongly, so a 16-bit result is
+// hidden from the compiler, which then keeps to 32-bit arithmetic.
+template <class To, class From>
+To wrap(From value) {
+  if constexpr (OneOf<To, i16, u16> && architecture > 0) {
+    u16 low;
+    asm("cvt.u16.u32 %0, %1;" : "=h"(low) : "r"(u32(value)));
+    return To(low);
+  } else {
+    return To(value);
+  }
 }
 
 template <class T>

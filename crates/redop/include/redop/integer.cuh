@@ -16,15 +16,15 @@ constexpr T greatest = T(~least<T>);
 
 template <Integer T>
 T wrapping_add(T a, T b) {
-  return T(Wrapping<T>(a) + Wrapping<T>(b));
+  return wrap<T>(Wrapping<T>(a) + Wrapping<T>(b));
 }
 template <Integer T>
 T wrapping_sub(T a, T b) {
-  return T(Wrapping<T>(a) - Wrapping<T>(b));
+  return wrap<T>(Wrapping<T>(a) - Wrapping<T>(b));
 }
 template <Integer T>
 T wrapping_mul(T a, T b) {
-  return T(Wrapping<T>(a) * Wrapping<T>(b));
+  return wrap<T>(Wrapping<T>(a) * Wrapping<T>(b));
 }
 template <Integer T>
 T wrapping_neg(T a) {
@@ -32,7 +32,7 @@ T wrapping_neg(T a) {
 }
 template <Integer T, Integer Count>
 T wrapping_shl(T a, Count count) {
-  return T(Wrapping<T>(a) << (u32(count) % width<T>));
+  return wrap<T>(Wrapping<T>(a) << (u32(count) % width<T>));
 }
 template <Integer T, Integer Count>
 T wrapping_shr(T a, Count count) {
@@ -54,7 +54,7 @@ bool is_minus_one(T a) {
 
 template <Integer T>
 T wrapping_div(T a, T b) {
-  return is_minus_one(b) ? wrapping_neg(a) : T(a / b);
+  return is_minus_one(b) ? wrapping_neg(a) : wrap<T>(a / b);
 }
 template <Integer T>
 T wrapping_rem(T a, T b) {
@@ -162,7 +162,7 @@ T saturating_abs(T a) {
 }
 template <Integer T>
 T saturating_div(T a, T b) {
-  return is_minus_one(b) ? saturating_neg(a) : T(a / b);
+  return is_minus_one(b) ? saturating_neg(a) : wrap<T>(a / b);
 }
 
 template <Integer T>
@@ -188,7 +188,7 @@ T saturating_pow(T base, u32 power) {
 
 template <Integer T>
 T div_euclid(T a, T b) {
-  return is_negative(T(a % b)) ? T(a / b - signum(b)) : T(a / b);
+  return is_negative(T(a % b)) ? wrap<T>(a / b - signum(b)) : wrap<T>(a / b);
 }
 template <Integer T>
 T rem_euclid(T a, T b) {

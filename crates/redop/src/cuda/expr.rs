@@ -82,9 +82,9 @@ impl FunctionPrinter<'_> {
         let (name, text) = (self.module.types.name(to), self.expr(operand));
         let is_native =
             |ty: &Type| ty.integer_prim().is_some() || matches!(ty, Type::Scalar(Prim::F32 | Prim::F64));
-        // From a float to an integer, C++ is undefined where Rust saturates.
+        // From a float to an integer, C++ is undefined where Rust saturates. `rs::wrap` explains 16 bits.
         let truncates = operand.ty.integer_prim().is_none() && to.integer_prim().is_some();
-        if is_native(&operand.ty) && is_native(to) && !truncates {
+        if is_native(&operand.ty) && is_native(to) && !truncates && to.size() != 2 {
             format!("{name}({text})")
         } else {
             format!("rs::convert<{name}>({text})")
@@ -123,6 +123,7 @@ impl FunctionPrinter<'_> {
 /// Undoes C++'s promotion of small integers to `int`.
 fn narrowed(prim: Option<Prim>, text: String) -> Printed {
     match prim {
+        Some(prim) if prim.size() == 2 => Printed(format!("rs::wrap<{}>({text})", prim_name(prim)), false),
         Some(prim) if prim.size() < 4 => Printed(format!("{}({text})", prim_name(prim)), false),
         _ => Printed(text, true),
     }

@@ -115,6 +115,9 @@ impl FunctionPrinter<'_> {
             Stmt::For { label, counter, start, end, unroll, body } => {
                 if *unroll {
                     self.line("#pragma unroll");
+                } else if start.as_integer().and(end.as_integer()).is_some() {
+                    // Left alone, NVRTC unrolls even thousands of turns in the hope of keeping an array in registers.
+                    self.line("#pragma unroll 4");
                 }
                 let (name, declaration) = (&self.locals[counter.0], self.declaration(*counter));
                 let head = format!(

@@ -26,7 +26,7 @@ pub const HEADERS: &[(&str, &str)] = &[
 ///
 /// ```
 /// let source = redop::cuda::source::<f32, _>(&redop::ops::Sum)?;
-/// assert!(source.contains("return left + right;"));
+/// assert!(source.contains("return a + b;"));
 /// # Ok::<(), redop::TranslateError>(())
 /// ```
 pub fn source<T: DeviceValue, Op: Reduction<T>>(op: &Op) -> Result<String, TranslateError> {

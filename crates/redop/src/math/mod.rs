@@ -26,7 +26,7 @@ pub fn wrapping_mul<T: Number>(a: T, b: T) -> T {
     if T::IS_FLOAT { a * b } else { (a.convert::<u64>().wrapping_mul(b.convert())).convert() }
 }
 
-/// `e^x` within `2 + 1.2 |x|` ulps of `f32`. A subnormal result may be zero. For `f64` this is [`exp`].
+/// `e^x` within `2 + 1.3 |x|` ulps of `f32`. A subnormal result may be zero. For `f64` this is [`exp`].
 #[device_fn]
 pub fn exp_approx<T: Float>(x: T) -> T {
     if size_of::<T>() == 8 { exp(x) } else { exp2_approx(x.to_f32() * core::f32::consts::LOG2_E).convert() }

@@ -12,8 +12,9 @@ template <class Config, class Op, class Row>
 typename Op::Acc reduce_tiles(const Op& op, const Row& row, u64 length, u32 blocks) {
   u32 head = 0;
   if constexpr (Config::loads == Loads::Peeled) {
+    // Up to a cache line, so that a warp's load touches no more lines than it must.
     const u64 address = reinterpret_cast<u64>(row.start[0]) + row.skipped * sizeof(typename Op::In);
-    head = u32(rs::min(-address % 16 / sizeof(typename Op::In), length));
+    head = u32(rs::min(-address % 128 / sizeof(typename Op::In), length));
   }
   const u32 stride = blockDim.x * Config::pack, tile = stride * Config::unroll;
   const u64 first = head + u64(blockIdx.y) * tile + threadIdx.x * Config::pack;

@@ -13,7 +13,7 @@ void reduce_short_rows(const Op& op, const ProblemOf<Config>& problem) {
   using Rows = Row<Config, typename Op::In>;
   const u32 length = Config::length != 0 ? Config::length : u32(problem.length);
   const u64 first = u64(blockIdx.x) * Config::max_threads * Config::unroll + threadIdx.x;
-  typename Rows::template Pack<Config::pack> packs[Config::unroll];
+  decltype(Rows::first(problem).template fetch<Config::pack>(0)) packs[Config::unroll];
   i64 outputs[Config::unroll];
   if (first >= problem.rows.value) return;
   const u32 room = u32(rs::min(problem.rows.value - 1 - first, u64(~0u)));
@@ -21,7 +21,7 @@ void reduce_short_rows(const Op& op, const ProblemOf<Config>& problem) {
 #pragma unroll
     for (u32 i = 0; i < Config::unroll; ++i) {
       const Rows row = row_at(i * Config::max_threads);
-      if (i * Config::max_threads <= room) packs[i] = row.template load<Config::pack>(0, length);
+      if (i * Config::max_threads <= room) packs[i] = row.template fetch<Config::pack>(0, length);
       outputs[i] = row.output;
     }
   };
@@ -34,7 +34,8 @@ void reduce_short_rows(const Op& op, const ProblemOf<Config>& problem) {
 #pragma unroll
   for (u32 i = 0; i < Config::unroll; ++i) {
     if (i * Config::max_threads > room) break;
-    const auto acc = reduce_pack<Config::grouping>(across_columns<Config>(op), packs[i], 0, length);
+    const auto pack = Rows::template open<Config::pack>(packs[i]);
+    const auto acc = reduce_pack<Config::grouping>(across_columns<Config>(op), pack, 0, length);
     store_row<Config>(op, problem, outputs[i], acc, Config::length != 0 ? length : problem.count);
   }
 }
@@ -50,6 +51,23 @@ void reduce_by_lanes(const Op& op, const ProblemOf<Config>& problem) {
   const u64 begin = has_work ? share * problem.span : 0;
   const u64 end = has_work ? rs::min(begin + problem.span, problem.length) : 0;
   wait_for_previous_kernel();
+  if constexpr (Config::x > 0 && Config::grouping == Grouping::Any && Config::loads == Loads::Strided) { // TEMP
+    const auto& all = across_columns<Config>(op);
+    auto acc = all.identity();
+    if (!has_work) return;
+    constexpr u32 pack = Config::pack;
+    const bool mix = Config::x & 2;
+    const u64 stop = mix ? problem.length : end;
+    u64 at = mix ? share * pack : begin;
+#pragma unroll 1
+    for (; at + pack <= stop; at += mix ? problem.splits * pack : pack) {
+      if (Config::x & 1) asm volatile("barrier.sync 0;");
+      all.fold(acc, row.template load<pack>(at), at);
+    }
+    if (at < stop) fold_some(all, acc, row.template load<pack>(at, u32(stop - at)), at, u32(stop - at));
+    store_row<Config>(op, problem, row.output, acc, problem.count, share);
+    return;
+  }
   const auto acc = reduce_span<Config>(across_columns<Config>(op), row, begin, end, lanes);
   if (has_work && Team{lanes}.rank() == 0)
     store_row<Config>(op, problem, row.output, acc, problem.count, share);

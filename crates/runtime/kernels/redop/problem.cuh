@@ -33,7 +33,7 @@ struct OutputPart {
 
 template <class... Items>
 struct List {
-  static constexpr u32 size = sizeof...(Items);
+  static constexpr u32 size = sizeof...(Items), bytes = (Items::bytes + ...);
 
   // Calls `visit(item, position)` for each.
   template <class Visit>

@@ -50,13 +50,19 @@ struct Row {
   // Only the first `valid` items are read, and the rest are unspecified.
   template <u32 N, Loads loads = Config::loads>
   Pack<N> load(u64 index, u32 valid = N) const {
-    Pack<N> pack;
+    return open<N, loads>(fetch<N, loads>(index, valid));
+  }
+
+  // The first half of `load`. Wide loads stay whole words, or else each byte would wait in its own register.
+  template <u32 N, Loads loads = Config::loads>
+  auto fetch(u64 index, u32 valid = N) const {
     u64 left_in_run;
     const Addresses at = locate(index, left_in_run);
     const bool straddles = Config::has_runs && loads != Loads::Aligned && left_in_run < valid;
-    Inputs::for_each([&](auto part, u32 input) {
-      constexpr u32 bytes = decltype(part)::bytes * Config::columns;
-      if constexpr (loads == Loads::Strided) {
+    if constexpr (loads == Loads::Strided) {
+      Pack<N> pack;
+      Inputs::for_each([&](auto part, u32 input) {
+        constexpr u32 bytes = decltype(part)::bytes * Config::columns;
         using Loaded =
             Blob<bytes, natural_alignment(Config::loads == Loads::Shifted ? decltype(part)::bytes : bytes)>;
         Array<Loaded, N> items;
@@ -68,23 +74,48 @@ struct Row {
             items[i] = i < valid ? Loaded::load(at[input] + i * problem.axes[0].strides[input]) : Loaded{};
           }
         }
-        unpack(pack, items, part);
-      } else if constexpr (loads == Loads::Shifted) {
-        constexpr u32 count = N * bytes / 16, alignment = natural_alignment(decltype(part)::bytes);
-        const u32 front = straddles ? u32(left_in_run) * bytes : valid * bytes;
-        auto words = load_shifted<count, alignment>(at[input], 0, front);
-        // The planner keeps packs no longer than runs, so the rest is in the next one.
-        if (straddles) {
-          u64 unused;
-          const u8* next = locate(index + left_in_run, unused)[input];
-          words = splice(words, load_shifted<count, alignment>(next - front, front, valid * bytes), front);
+        unpack(pack, &items, part);
+      });
+      return pack;
+    } else {
+      Array<u32, N * Config::columns * Inputs::bytes / 4> all;
+      u32 filled = 0;
+      Inputs::for_each([&](auto part, u32 input) {
+        constexpr u32 bytes = decltype(part)::bytes * Config::columns, count = N * bytes / 16;
+        Array<u32, 4 * count> words;
+        if constexpr (loads == Loads::Shifted) {
+          constexpr u32 alignment = natural_alignment(decltype(part)::bytes);
+          const u32 front = straddles ? u32(left_in_run) * bytes : valid * bytes;
+          words = load_shifted<count, alignment>(at[input], 0, front);
+          // The planner keeps packs no longer than runs, so the rest is in the next one.
+          if (straddles) {
+            u64 unused;
+            const u8* next = locate(index + left_in_run, unused)[input];
+            words = splice(words, load_shifted<count, alignment>(next - front, front, valid * bytes), front);
+          }
+        } else {
+          words = load_words<count>(at[input], 0, valid * bytes);
         }
-        unpack(pack, words, part);
-      } else {
-        unpack(pack, load_words<N * bytes / 16>(at[input], 0, valid * bytes), part);
-      }
-    });
-    return pack;
+#pragma unroll
+        for (u32 word : words.items) all[filled++] = word;
+      });
+      return all;
+    }
+  }
+
+  template <u32 N, Loads loads = Config::loads, class Fetched>
+  static Pack<N> open(const Fetched& fetched) {
+    if constexpr (loads == Loads::Strided) {
+      return fetched;
+    } else {
+      Pack<N> pack;
+      u32 opened = 0;
+      Inputs::for_each([&](auto part, u32) {
+        unpack(pack, &fetched[opened], part);
+        opened += N * Config::columns * decltype(part)::bytes / 4;
+      });
+      return pack;
+    }
   }
 
   Item item(u64 index) const { return load<1, Loads::Strided>(index)[0]; }
@@ -145,14 +176,14 @@ struct Row {
 
   // Copies one input's values into their places in the pack's elements.
   template <u64 N, class Values, class Part>
-  static void unpack(Array<Item, N>& pack, const Values& values, Part) {
+  static void unpack(Array<Item, N>& pack, const Values* values, Part) {
     if constexpr (Part::bytes == sizeof(Element)) {
-      memcpy(&pack, &values, sizeof(pack));
+      memcpy(&pack, values, sizeof(pack));
     } else {
 #pragma unroll
       for (u32 i = 0; i < N * Config::columns; ++i) {
         u8* element = reinterpret_cast<u8*>(&pack) + i * sizeof(Element);
-        memcpy(element + Part::offset, reinterpret_cast<const u8*>(&values) + i * Part::bytes, Part::bytes);
+        memcpy(element + Part::offset, reinterpret_cast<const u8*>(values) + i * Part::bytes, Part::bytes);
       }
     }
   }

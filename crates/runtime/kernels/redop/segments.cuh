@@ -148,6 +148,12 @@ struct PartialRow {
     }
     return rs::bit_cast<Array<Acc, N>>(units);
   }
+
+  template <u32 N>
+  Array<Acc, N> fetch(u64 index) const { return load<N>(index); }
+
+  template <u32 N>
+  static Array<Acc, N> open(const Array<Acc, N>& fetched) { return fetched; }
 };
 
 template <class Config, class Op>

@@ -27,7 +27,8 @@ template <Grouping grouping, u32 pack, u32 depth, class Op, class Row>
 typename Op::Acc reduce_span_in_order(const Op& op, const Row& row, u64 begin, u64 end, u32 lanes) {
   const Team team{lanes};
   const u32 tile = lanes * pack, offset = team.rank() * pack;
-  Carries<Op, depth> carries;
+  typename Op::Acc high_levels[depth];
+  Carries<Op> carries{high_levels};
   auto result = op.identity();
 #pragma unroll 1
   for (u32 position = 0; __any_sync(whole_warp, begin < end); ++position, begin += tile) {

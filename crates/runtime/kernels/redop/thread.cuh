@@ -49,31 +49,45 @@ void fold_packs(const Op& op, typename Op::Acc& acc, const Row& row, u64 at, u64
 #pragma unroll 1
   for (; at + pack <= end; at += step) {
     const u32 room = u32(rs::min(end - pack - at, u64(~0u)));
-    Array<Array<typename Op::In, pack>, unroll> packs;
+    decltype(row.template fetch<pack>(at)) packs[unroll];
 #pragma unroll
     for (u32 i = 0; i < unroll; ++i) {
-      if (i * stride <= room) packs[i] = row.template load<pack>(at + i * stride);
+      if (i * stride <= room) packs[i] = row.template fetch<pack>(at + i * stride);
     }
 #pragma unroll
     for (u32 i = 0; i < unroll; ++i) {
-      if (i * stride <= room) op.fold(acc, packs[i], at + i * stride);
+      if (i * stride <= room) op.fold(acc, row.template open<pack>(packs[i]), at + i * stride);
     }
   }
 }
 
 // Joins equal subtrees as they arrive, like carries in a binary counter, so that they form the pairwise tree.
-template <class Op, u32 depth>
+// The busy low levels are in registers, because even a few stores to local memory slow the stream of loads.
+template <class Op>
 struct Carries {
-  typename Op::Acc waiting[depth];
+  using Acc = typename Op::Acc;
+  static constexpr u32 low_levels = sizeof(Acc) <= 8 ? 6 : sizeof(Acc) <= 16 ? 4 : sizeof(Acc) <= 32 ? 2 : 0;
+
+  Acc* high;  // One for each level of the tree.
+  Array<Acc, low_levels> low;
 
   // `acc` is subtree number `position`. If it is the last, this gives the whole tree's result.
-  typename Op::Acc push(const Op& op, typename Op::Acc acc, u32 position, bool is_last) {
+  Acc push(const Op& op, Acc acc, u32 position, bool is_last) {
+    bool is_carried = true;
+#pragma unroll
+    for (u32 level = 0; level != low_levels; ++level, position /= 2) {
+      if (is_carried && position % 2 == 1) acc = op.combine(low[level], acc);
+      const Acc waiting = low[level];
+      low[level] = is_carried ? Acc(acc) : Acc(waiting);
+      is_carried &= position % 2 == 1 || is_last;
+    }
+    if (!is_carried) return acc;
     u32 level = 0;
 #pragma unroll 1
     for (; is_last ? position != 0 : position % 2 == 1; position /= 2, ++level) {
-      if (position % 2 == 1) acc = op.combine(waiting[level], acc);
+      if (position % 2 == 1) acc = op.combine(high[level], acc);
     }
-    if (!is_last) waiting[level] = acc;
+    if (!is_last) high[level] = acc;
     return acc;
   }
 };

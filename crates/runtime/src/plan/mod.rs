@@ -70,6 +70,7 @@ pub struct Kernel {
     pub depth: u32,
     pub max_threads: u32,
     pub min_blocks: u32,
+    pub x: u64,
 }
 
 /// The run-time fields are those of `Problem` in `problem.cuh`.
@@ -213,6 +214,7 @@ impl Planner<'_> {
                 levels.next_multiple_of(8).min(32)
             },
             max_threads: max_threads as u32,
+            x: self.tuning.x,
             min_blocks: (self.threads_per_multiprocessor(columns) / max_threads).clamp(1, 8) as u32,
         };
         Launch {

@@ -39,6 +39,7 @@ pub struct Tuning {
     /// The longest segment that one warp reduces alone, unless the input is huge.
     pub segment_piece_bytes: u64,
     pub pdl: u64,
+    pub x: u64,
 }
 
 pub static TUNING: parking_lot::RwLock<Tuning> = parking_lot::RwLock::new(DEFAULT);
@@ -62,6 +63,7 @@ const DEFAULT: Tuning = Tuning {
     two_pass_bytes: 64 << 20,
     segment_piece_bytes: 16 << 10,
     pdl: 1,
+    x: 0,
 };
 
 /// temp
@@ -70,7 +72,7 @@ pub fn set_tuning(text: &str) {
     for item in text.split(',').filter(|item| item.contains('=')) {
         let (key, value) = item.split_once('=').unwrap();
         macro_rules! keys { ($($k:ident)*) => { match key { $(stringify!($k) => t.$k = value.parse().unwrap(),)* _ => panic!("{key}") } } }
-        keys!(least_lanes light_pack_bytes heavy_pack_bytes light_bytes_in_flight heavy_bytes_in_flight bytes_per_thread least_bytes_per_thread bytes_for_one_block least_bytes_per_block column_bytes column_tile_bytes waves column_waves threads max_threads resident_threads two_pass_bytes segment_piece_bytes pdl);
+        keys!(least_lanes light_pack_bytes heavy_pack_bytes light_bytes_in_flight heavy_bytes_in_flight bytes_per_thread least_bytes_per_thread bytes_for_one_block least_bytes_per_block column_bytes column_tile_bytes waves column_waves threads max_threads resident_threads two_pass_bytes segment_piece_bytes pdl x);
     }
     *TUNING.write() = t;
 }
