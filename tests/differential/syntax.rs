@@ -52,8 +52,19 @@ fn next(counter: &mut i32) -> i32 {
     *counter
 }
 
-// ptxas gets `neg.s16` and `abs.s16` of -32768 wrong, so none of these may become one.
+// Each of these could become a 16-bit instruction that ptxas gets wrong.
 cases! { sixteen_bits:
+    extremes(a = u32, b = u32) -> [bool; 6] {
+        let (x, y) = (a as u16, (b >> 3) as u16);
+        [
+            x.max(y) == y,
+            (x as i16).min(y as i16) == x as i16,
+            (if x > y { x } else { y }) == x,
+            u32::from(x).min(u32::from(y)) == u32::from(y),
+            x.saturating_sub(y) == 0,
+            (x as u8).max(y as u8) == x as u8,
+        ]
+    }
     negations(x = i16) -> [i64; 8] {
         let wide = i32::from(x);
         [

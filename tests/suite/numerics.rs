@@ -97,6 +97,10 @@ fn ulps<T: Float>(found: T, exact: f64) -> f64 {
     if !rounded.is_finite() {
         return if found == rounded || (found.is_nan() && exact.is_nan()) { 0.0 } else { f64::INFINITY };
     }
+    if found.is_infinite() {
+        // It is one step past the largest value.
+        return 1.0 + ulps(T::MAX.copysign(found), exact);
+    }
     let power = f64::from_bits(exact.abs().max(T::MIN_POSITIVE.to_f64()).to_bits() >> 52 << 52);
     (found.to_f64() - exact).abs() / (power * T::EPSILON.to_f64())
 }

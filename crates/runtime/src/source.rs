@@ -66,7 +66,7 @@ impl KernelKey {
             depth,
             max_threads,
             min_blocks,
-            x,
+            in_step,
             ..
         } = self.kernel;
         let (header, function) = match self.kernel.strategy {
@@ -105,8 +105,8 @@ struct Config {{
   static constexpr Grouping grouping = Grouping::{grouping:?};
   static constexpr Loads loads = Loads::{loads:?};
   static constexpr u32 pack = {pack}, unroll = {unroll}, columns = {columns}, length = {length};
-  static constexpr u32 x = {x}, depth = {depth}, max_threads = {max_threads};
-  static constexpr bool has_runs = {has_runs}, finishes = {finishes};
+  static constexpr u32 depth = {depth}, max_threads = {max_threads};
+  static constexpr bool has_runs = {has_runs}, in_step = {in_step}, finishes = {finishes};
 }};
 
 extern "C" __global__ void __launch_bounds__({max_threads}, {min_blocks})

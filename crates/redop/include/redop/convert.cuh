@@ -119,7 +119,7 @@ To convert(From value) {
   } else if constexpr (Integer<To> && NativeFloat<From>) {
     return saturate<To>(value);
   } else if constexpr (Integer<To>) {
-    return wrap<To>(value);
+    return wrap<To>(promote(value));
   } else {
     return To(value);
   }

@@ -145,7 +145,7 @@ T max(T a, T b) {
 
 template <class T>
 T clamp(T a, T low, T high) {
-  return a < low ? low : a > high ? high : a;
+  return promote(a) < promote(low) ? low : promote(a) > promote(high) ? high : a;
 }
 
 template <class Ordering, Float T>

@@ -63,11 +63,11 @@ T wrapping_rem(T a, T b) {
 
 template <Integer T>
 T min(T a, T b) {
-  return b < a ? b : a;
+  return promote(b) < promote(a) ? b : a;
 }
 template <Integer T>
 T max(T a, T b) {
-  return b < a ? a : b;
+  return promote(b) < promote(a) ? a : b;
 }
 template <class Ordering, Integer T>
 Ordering cmp(T a, T b) {

@@ -28,7 +28,7 @@ u32 extreme_pair(u32 a, u32 b, T) {
 template <bool larger, class T>
 T extreme(T a, T b) {
   if constexpr (!Float<T>) {
-    return (larger ? b < a : a < b) ? a : b;
+    return (larger ? promote(b) < promote(a) : promote(a) < promote(b)) ? a : b;
   } else if constexpr (same<T, f32> && architecture >= 80) {
     if constexpr (larger) asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
     if constexpr (!larger) asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));

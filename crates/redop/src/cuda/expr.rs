@@ -82,9 +82,9 @@ impl FunctionPrinter<'_> {
         let (name, text) = (self.module.types.name(to), self.expr(operand));
         let is_native =
             |ty: &Type| ty.integer_prim().is_some() || matches!(ty, Type::Scalar(Prim::F32 | Prim::F64));
-        // From a float to an integer, C++ is undefined where Rust saturates. `rs::wrap` explains 16 bits.
+        // From a float to an integer, C++ is undefined where Rust saturates.
         let truncates = operand.ty.integer_prim().is_none() && to.integer_prim().is_some();
-        if is_native(&operand.ty) && is_native(to) && !truncates && to.size() != 2 {
+        if is_native(&operand.ty) && is_native(to) && !truncates && !is_small(&operand.ty) && !is_small(to) {
             format!("{name}({text})")
         } else {
             format!("rs::convert<{name}>({text})")
@@ -111,13 +111,22 @@ impl FunctionPrinter<'_> {
             BinaryOp::Shr => "wrapping_shr",
             BinaryOp::Rem if integer.is_none() => "rem",
             _ => {
-                let text = format!("{} {} {}", self.operand(left), symbol(op), self.operand(right));
+                let [left, right] = [left, right].map(|side| match side.as_integer() {
+                    None if op.is_comparison() && is_small(&side.ty) => format!("rs::promote({})", self.expr(side)),
+                    _ => self.operand(side),
+                });
+                let text = format!("{left} {} {right}", symbol(op));
                 let gives_bool = op.is_comparison() || matches!(op, BinaryOp::And | BinaryOp::Or);
                 return if gives_bool { Printed(text, true) } else { narrowed(integer, text) };
             }
         };
         Printed(format!("rs::{function}({}, {})", self.expr(left), self.expr(right)), false)
     }
+}
+
+/// Whether it is an integer that `rs::promote` and `rs::wrap` must hide from the compiler.
+fn is_small(ty: &Type) -> bool {
+    matches!(ty, Type::Scalar(prim) if prim.is_integer() && prim.size() < 4)
 }
 
 /// Undoes C++'s promotion of small integers to `int`.

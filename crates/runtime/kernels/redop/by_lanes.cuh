@@ -51,23 +51,6 @@ void reduce_by_lanes(const Op& op, const ProblemOf<Config>& problem) {
   const u64 begin = has_work ? share * problem.span : 0;
   const u64 end = has_work ? rs::min(begin + problem.span, problem.length) : 0;
   wait_for_previous_kernel();
-  if constexpr (Config::x > 0 && Config::grouping == Grouping::Any && Config::loads == Loads::Strided) { // TEMP
-    const auto& all = across_columns<Config>(op);
-    auto acc = all.identity();
-    if (!has_work) return;
-    constexpr u32 pack = Config::pack;
-    const bool mix = Config::x & 2;
-    const u64 stop = mix ? problem.length : end;
-    u64 at = mix ? share * pack : begin;
-#pragma unroll 1
-    for (; at + pack <= stop; at += mix ? problem.splits * pack : pack) {
-      if (Config::x & 1) asm volatile("barrier.sync 0;");
-      all.fold(acc, row.template load<pack>(at), at);
-    }
-    if (at < stop) fold_some(all, acc, row.template load<pack>(at, u32(stop - at)), at, u32(stop - at));
-    store_row<Config>(op, problem, row.output, acc, problem.count, share);
-    return;
-  }
   const auto acc = reduce_span<Config>(across_columns<Config>(op), row, begin, end, lanes);
   if (has_work && Team{lanes}.rank() == 0)
     store_row<Config>(op, problem, row.output, acc, problem.count, share);

@@ -8,11 +8,11 @@
 namespace redop {
 
 // Each lane keeps its own partial result, and they meet once at the end.
-template <u32 pack, u32 unroll, class Op, class Row>
+template <u32 pack, u32 unroll, bool in_step, class Op, class Row>
 typename Op::Acc reduce_span_freely(const Op& op, const Row& row, u64 begin, u64 end, u32 lanes) {
   const Team team{lanes};
   auto acc = op.identity();
-  fold_packs<pack, unroll>(op, acc, row, begin + team.rank() * pack, end, lanes * pack,
+  fold_packs<pack, unroll, in_step>(op, acc, row, begin + team.rank() * pack, end, lanes * pack,
                            lanes * pack * unroll);
   const u32 rest = u32(end - begin) % pack;
   if (rest != 0 && team.rank() == lanes - 1) {
@@ -23,15 +23,16 @@ typename Op::Acc reduce_span_freely(const Op& op, const Row& row, u64 begin, u64
 
 // The lanes meet after every pack. `begin` is a multiple of a power of two that is no less than the span, so
 // that each meeting makes a subtree.
-template <Grouping grouping, u32 pack, u32 depth, class Op, class Row>
+template <Grouping grouping, u32 pack, u32 depth, bool in_step, class Op, class Row>
 typename Op::Acc reduce_span_in_order(const Op& op, const Row& row, u64 begin, u64 end, u32 lanes) {
   const Team team{lanes};
   const u32 tile = lanes * pack, offset = team.rank() * pack;
   typename Op::Acc high_levels[depth];
   Carries<Op> carries{high_levels};
   auto result = op.identity();
+  const auto any = [](bool vote) { return in_step ? __syncthreads_or(vote) : __any_sync(whole_warp, vote); };
 #pragma unroll 1
-  for (u32 position = 0; __any_sync(whole_warp, begin < end); ++position, begin += tile) {
+  for (u32 position = 0; any(begin < end); ++position, begin += tile) {
     const u32 in_tile = u32(rs::min(rs::saturating_sub(end, begin), u64(tile)));
     auto acc = result;
     if (offset + pack <= in_tile) {
@@ -49,9 +50,9 @@ typename Op::Acc reduce_span_in_order(const Op& op, const Row& row, u64 begin, u
 template <class Config, u32 pack = Config::pack, u32 unroll = Config::unroll, class Op, class Row>
 typename Op::Acc reduce_span(const Op& op, const Row& row, u64 begin, u64 end, u32 lanes) {
   if constexpr (Config::grouping == Grouping::Any) {
-    return reduce_span_freely<pack, unroll>(op, row, begin, end, lanes);
+    return reduce_span_freely<pack, unroll, Config::in_step>(op, row, begin, end, lanes);
   } else {
-    return reduce_span_in_order<Config::grouping, pack, Config::depth>(op, row, begin, end, lanes);
+    return reduce_span_in_order<Config::grouping, pack, Config::depth, Config::in_step>(op, row, begin, end, lanes);
   }
 }
 

@@ -44,10 +44,12 @@ typename Op::Acc reduce_pack(const Op& op, const Array<typename Op::In, N>& pack
 
 // Takes in the full packs that start at `at`, `at + stride` and so on, `unroll` of them at a time, each time
 // moving on by `step`. All loads of one turn are issued before the first is used.
-template <u32 pack, u32 unroll, class Op, class Row>
+// With `in_step` the whole block makes the call, and takes each turn together.
+template <u32 pack, u32 unroll, bool in_step = false, class Op, class Row>
 void fold_packs(const Op& op, typename Op::Acc& acc, const Row& row, u64 at, u64 end, u32 stride, u64 step) {
 #pragma unroll 1
-  for (; at + pack <= end; at += step) {
+  for (; in_step ? __syncthreads_or(at + pack <= end) : at + pack <= end; at += step) {
+    if (at + pack > end) continue;
     const u32 room = u32(rs::min(end - pack - at, u64(~0u)));
     decltype(row.template fetch<pack>(at)) packs[unroll];
 #pragma unroll

@@ -1,7 +1,7 @@
 //! Rows that interleave in memory, as the columns of a matrix do, so that threads lie across them.
 
 use super::packs::{Packs, natural_alignment};
-use super::{Launch, Loads, Planner, Shape, Strategy, floor_power};
+use super::{Grouping, Launch, Loads, Planner, Shape, Strategy, floor_power};
 
 /// Up to this many columns are too few for a warp to lie across.
 const MAX_NARROW: u64 = 4;
@@ -32,7 +32,16 @@ impl Planner<'_> {
             return self.short_rows(shape.clone(), columns, Loads::Strided);
         }
         let packs = Packs { loads: Loads::Strided, pack, unroll: 1 };
-        self.in_shares(self.base(Strategy::ByLanes, shape.clone(), columns, packs), 1, tuning.column_waves, 4)
+        let mut launch = self.base(Strategy::ByLanes, shape.clone(), columns, packs);
+        // Neighbouring warps share memory sectors, which would be fetched twice if they drifted apart.
+        launch.kernel.in_step = true;
+        let resident = self.resident_threads(columns);
+        let waves = match self.grouping {
+            Grouping::Any if resident % launch.shape.rows() * 10 <= resident => 1,
+            Grouping::Any => tuning.column_waves,
+            _ => 2 * tuning.column_waves,
+        };
+        self.in_shares(launch, 1, waves, 4)
     }
 }
 

@@ -62,6 +62,8 @@ pub struct Kernel {
     pub length: u32,
     /// Whether a row has several reduced axes.
     pub has_runs: bool,
+    /// Whether a block's warps keep pace with each other.
+    pub in_step: bool,
     /// If not, it leaves partial results in the workspace for the next launch.
     pub finishes: bool,
     /// Whether its input is those partial results.
@@ -70,7 +72,6 @@ pub struct Kernel {
     pub depth: u32,
     pub max_threads: u32,
     pub min_blocks: u32,
-    pub x: u64,
 }
 
 /// The run-time fields are those of `Problem` in `problem.cuh`.
@@ -193,6 +194,7 @@ impl Planner<'_> {
             Strategy::ByBlocks | Strategy::FewSegments => {
                 self.tuning.max_threads.min(floor_power((32 << 10) / (self.acc_bytes() * columns)) * WARP)
             }
+            Strategy::ShortSegments | Strategy::LongSegments => self.tuning.segment_threads,
             _ => self.tuning.threads,
         };
         // Threads reserve local memory for every level, so a large accumulator gets only those it needs.
@@ -214,7 +216,7 @@ impl Planner<'_> {
                 levels.next_multiple_of(8).min(32)
             },
             max_threads: max_threads as u32,
-            x: self.tuning.x,
+            in_step: false,
             min_blocks: (self.threads_per_multiprocessor(columns) / max_threads).clamp(1, 8) as u32,
         };
         Launch {

@@ -47,8 +47,7 @@ impl Planner<'_> {
             && rows * row_bytes > tuning.two_pass_bytes
             && rows * tuning.max_threads < tuning.waves * self.resident_threads(columns)
         {
-            // Shares that must be powers of two balance only if there are many.
-            self.in_shares(self.base(Strategy::ByLanes, shape, columns, packs), WARP, tuning.waves, 1)
+            self.in_shares(self.base(Strategy::ByLanes, shape, columns, packs), WARP, tuning.ordered_waves, 2)
         } else {
             self.by_blocks(self.base(Strategy::ByBlocks, shape, columns, packs), rows, team)
         }
@@ -93,7 +92,11 @@ impl Planner<'_> {
         let (tuning, kernel, length) = (&self.tuning, launch.kernel, launch.shape.length());
         let columns = u64::from(kernel.columns);
         let item = launch.shape.item_bytes() * columns;
-        launch.threads = team.clamp(WARP, launch.threads);
+        // Smaller blocks spread a small input over more multiprocessors.
+        let tile_bytes = launch.threads * item * u64::from(kernel.pack * kernel.unroll);
+        let is_small = rows * length * item < u64::from(self.target.multiprocessors) * tile_bytes;
+        let is_one_tile = (tile_bytes / 2 + 1..=tuning.bytes_for_one_block).contains(&(length * item));
+        launch.threads = team.min(launch.threads >> u32::from(is_small && !is_one_tile)).max(WARP);
 
         // One wave of blocks that nearly fills the GPU is best. Failing that, many waves.
         let resident = self.resident_threads(columns) / launch.threads;

@@ -5,7 +5,7 @@ use arrayvec::ArrayVec;
 use super::{Launch, Loads, Planner, Shape, Strategy, WARP, floor_power};
 
 /// The queue of pieces has at most twice this many entries, however long the input.
-const MAX_PIECES: u64 = 1 << 16;
+const MAX_PIECES: u64 = 1 << 14;
 /// The size of `Piece` in `segments.cuh`.
 const PIECE_BYTES: u64 = 16;
 

@@ -26,8 +26,12 @@ pub struct Tuning {
     pub column_tile_bytes: u64,
     /// Work is cut into this many times what the GPU holds at once, so that the last wave matters little.
     pub waves: u64,
-    /// The same for columns, whose partial results cost more.
+    /// The same for columns, whose partial results cost more, if one wave would leave the GPU part empty.
     pub column_waves: u64,
+    /// The same for shares whose lengths must be powers of two, which balance only if there are many.
+    pub ordered_waves: u64,
+    /// The threads in a block that works on segments, whose warps end at very different times.
+    pub segment_threads: u64,
     /// The threads in a block whose warps work apart.
     pub threads: u64,
     /// The most threads in a block that works on one row.
@@ -39,7 +43,6 @@ pub struct Tuning {
     /// The longest segment that one warp reduces alone, unless the input is huge.
     pub segment_piece_bytes: u64,
     pub pdl: u64,
-    pub x: u64,
 }
 
 pub static TUNING: parking_lot::RwLock<Tuning> = parking_lot::RwLock::new(DEFAULT);
@@ -50,20 +53,21 @@ const DEFAULT: Tuning = Tuning {
     heavy_bytes_in_flight: 64,
     bytes_per_thread: 512,
     least_bytes_per_thread: 32,
-    least_lanes: 4,
+    least_lanes: 8,
     bytes_for_one_block: 64 << 10,
-    least_bytes_per_block: 16 << 10,
+    least_bytes_per_block: 8 << 10,
     column_bytes: 4,
     column_tile_bytes: 64,
     waves: 8,
-    column_waves: 4,
+    column_waves: 2,
+    ordered_waves: 32,
+    segment_threads: 128,
     threads: 256,
     max_threads: 512,
     resident_threads: 1024,
     two_pass_bytes: 64 << 20,
     segment_piece_bytes: 16 << 10,
     pdl: 1,
-    x: 0,
 };
 
 /// temp
@@ -72,7 +76,7 @@ pub fn set_tuning(text: &str) {
     for item in text.split(',').filter(|item| item.contains('=')) {
         let (key, value) = item.split_once('=').unwrap();
         macro_rules! keys { ($($k:ident)*) => { match key { $(stringify!($k) => t.$k = value.parse().unwrap(),)* _ => panic!("{key}") } } }
-        keys!(least_lanes light_pack_bytes heavy_pack_bytes light_bytes_in_flight heavy_bytes_in_flight bytes_per_thread least_bytes_per_thread bytes_for_one_block least_bytes_per_block column_bytes column_tile_bytes waves column_waves threads max_threads resident_threads two_pass_bytes segment_piece_bytes pdl x);
+        keys!(least_lanes light_pack_bytes heavy_pack_bytes light_bytes_in_flight heavy_bytes_in_flight bytes_per_thread least_bytes_per_thread bytes_for_one_block least_bytes_per_block column_bytes column_tile_bytes waves column_waves threads max_threads resident_threads two_pass_bytes segment_piece_bytes pdl ordered_waves segment_threads);
     }
     *TUNING.write() = t;
 }
