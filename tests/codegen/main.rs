@@ -35,8 +35,10 @@ fn segments<T: DeviceValue>(op: impl Reduction<T>, count: usize, order: Order) -
 }
 
 fn compile_for_all(kernels: &[KernelSource]) {
-    let jobs: Vec<_> =
-        kernels.iter().flat_map(|kernel| [75, 90, 100].map(|architecture| (kernel, architecture))).collect();
+    // Only sm_90 and later have multicast.
+    let oldest = |kernel: &KernelSource| if kernel.name().contains("multicast") { 90 } else { 75 };
+    let jobs = kernels.iter().flat_map(|kernel| [75, 90, 100].map(|architecture| (kernel, architecture)));
+    let jobs: Vec<_> = jobs.filter(|(kernel, architecture)| *architecture >= oldest(kernel)).collect();
     jobs.into_par_iter().for_each(|(kernel, architecture)| {
         let compiled =
             kernel.compile(architecture).unwrap_or_else(|error| panic!("sm_{architecture}: {error}"));
@@ -57,6 +59,8 @@ macro_rules! snapshots {
         }
     )*};
 }
+
+mod collectives;
 
 snapshots! {
     sum_of_an_array: whole::<f32>(Sum);
@@ -90,4 +94,19 @@ fn packed_instructions_and_wide_loads_are_used_with_nothing_in_local_memory() {
             "{instruction}"
         );
     });
+}
+
+#[reduction_op(identity = 0)]
+fn awkward(a: i16, b: i16) -> i16 {
+    let larger = if a > b { a } else { b };
+    if larger == a { a.wrapping_abs() } else { -(i32::from(a).min(i32::from(b))) as i16 }
+}
+
+/// ptxas gets some of them wrong.
+#[test]
+fn no_16_bit_negation_or_extreme_is_emitted() {
+    let ptx = whole::<i16>(Awkward)[0].compile(90).unwrap().ptx;
+    for instruction in ["neg.s16", "abs.s16", "max.s16", "min.s16"] {
+        assert!(!ptx.contains(instruction), "{instruction}");
+    }
 }

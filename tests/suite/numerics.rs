@@ -85,8 +85,10 @@ fn of_std<T: Float>(x: T) -> [T; 20] {
         x.asin(),
         x.acos(),
         x.atan2(y),
-        x.atan(), x.sinh(),
-        x.cosh(), x.tanh(),
+        x.atan(),
+        x.sinh(),
+        x.cosh(),
+        x.tanh(),
         x.powf(y),
     ]
 }
@@ -127,7 +129,10 @@ fn functions_are_within_their_ulps<T: Float>(mut inputs: Vec<T>, slack: f64) {
             (0.5..=2.0).contains(&exact) && (fast_ln.to_f64() - exact.ln()).abs() < 0.5f64.powi(21);
         assert!(is_near_one || ulps(fast_ln, exact.ln()) <= 4.0, "ln_approx {x:?}");
         for (function, (found, expected)) in std.into_iter().zip(of_std(exact)).enumerate() {
-            assert!(ulps(found, expected) <= 4.0 + 4.0 * slack, "function {function} of {x:?}: {found:?}, not {expected:?}");
+            assert!(
+                ulps(found, expected) <= 4.0 + 4.0 * slack,
+                "function {function} of {x:?}: {found:?}, not {expected:?}"
+            );
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::any::{TypeId, type_name};
 
-use crate::cuda::hardware::hardware_combine;
+use crate::cuda::hardware::{Operation, hardware_combine, switch_operation};
 use crate::cuda::module::{Interface, print};
 use crate::ir::usage::reads_param;
 use crate::ir::{FunctionId, Module, Type, Value};
@@ -40,7 +40,7 @@ pub struct OperatorInfo {
     pub acc_is_scalar: bool,
     pub out_size: usize,
     /// The types of the operator, an element, the accumulator and the result.
-    types: fn() -> [Type; 4],
+    pub types: fn() -> [Type; 4],
     zeros: fn() -> [Value; 2],
     trace: fn(&Tracer, &[usize]),
 }
@@ -117,6 +117,12 @@ impl OperatorInfo {
         Ok(takes_index
             .map(|(_, root)| *root)
             .any(|root| reads_param(&module, root, module.functions[root.0].param_count - 1)))
+    }
+
+    /// What a multicast switch can do in place of the operator's `lift` and `combine`.
+    pub fn switch_operation(&self) -> Option<Operation> {
+        let (module, roots) = traced_module(|tracer| (self.trace)(tracer, &[])).ok()?;
+        switch_operation(&module, &(self.types)()[1], roots.get(1..)?.try_into().ok()?)
     }
 
     /// Kernels read and write memory as these types, so a hand-written impl must not swap in other code.

@@ -1,5 +1,6 @@
 //! What macro expansions and redop's other crates name. Nothing here is covered by semver.
 
+pub use crate::cuda::hardware::Operation;
 pub use crate::ir::{Panic, Prim, Type, Value};
 pub use crate::operator::{FOLD_SIZES, OperatorCode, OperatorInfo};
 pub use crate::trace::operators::{Comparable, Operator, kinds};

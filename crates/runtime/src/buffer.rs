@@ -3,10 +3,11 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
+use std::sync::Arc;
 
 use redop::DeviceValue;
 
-use crate::gpu::Allocation;
+use crate::gpu::{Allocation, Stream};
 use crate::layout::Layout;
 use crate::{Error, View, ViewMut};
 
@@ -35,7 +36,14 @@ pub enum Memory<'a> {
 // a writable one write different elements.
 unsafe impl Sync for Memory<'_> {}
 
-impl Memory<'_> {
+impl<'a> Memory<'a> {
+    pub fn on_gpu(&self) -> &'a Allocation {
+        match self {
+            Self::Gpu(allocation) => allocation,
+            Self::Host(_) => unreachable!("the device has checked that it owns every buffer"),
+        }
+    }
+
     pub fn place(&self) -> String {
         match self {
             Self::Host(_) => "the CPU".into(),
@@ -52,6 +60,15 @@ pub(crate) fn host_vec<T>(len: usize) -> Result<Vec<T>, Error> {
 }
 
 impl<T: DeviceValue> Buffer<T> {
+    /// The allocation has room for `len` elements.
+    pub(crate) fn zeroed(stream: &Arc<Stream>, allocation: Allocation, len: usize) -> Result<Self, Error> {
+        let mut pattern = vec![0; size_of::<T>()];
+        T::ZERO.__device_value().write(&T::__device_type(), &mut pattern);
+        stream.context.bind()?;
+        allocation.fill(stream, &pattern, len)?;
+        Ok(Self { storage: Storage::Gpu(allocation, len, PhantomData) })
+    }
+
     /// The number of elements.
     pub fn len(&self) -> usize {
         match &self.storage {

@@ -141,11 +141,12 @@ impl Device {
             values.resize(len, T::ZERO);
             return Ok(Buffer { storage: Storage::Host(values) });
         };
-        let allocation = Allocation::new::<T>(stream, len)?;
-        let mut pattern = vec![0; size_of::<T>()];
-        T::ZERO.__device_value().write(&T::__device_type(), &mut pattern);
-        allocation.fill(stream, &pattern, len)?;
-        Ok(Buffer { storage: Storage::Gpu(allocation, len, PhantomData) })
+        Buffer::zeroed(stream, Allocation::new::<T>(stream, len)?, len)
+    }
+
+    pub(crate) fn with_new_stream(&self) -> Result<Self, Error> {
+        let gpu = self.gpu.as_ref().map(|stream| Stream::new_in(&stream.context)).transpose()?;
+        Ok(Self { gpu, order: self.order })
     }
 
     /// # Safety

@@ -117,6 +117,9 @@ pub enum Error {
     #[error("the operator `{operator}` panicked: {message}")]
     Panicked { operator: String, message: String },
 
+    #[error("this came from a collective that failed: {cause}")]
+    Collective { cause: String },
+
     #[error("{name:?} cannot name {what}: {reason}")]
     BadName { name: String, what: &'static str, reason: &'static str },
 }

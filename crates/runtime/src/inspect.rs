@@ -121,9 +121,7 @@ impl Target {
         let keys = plan.launches.iter().map(|launch| {
             KernelKey::new(&call, launch.kernel, [Piece::whole(operator.out_size)].into_iter())
         });
-        let sources = keys.map(|key| {
-            key.source(operator).map(|source| KernelSource { name: source.entry, text: source.text })
-        });
+        let sources = keys.map(|key| key.source(operator).map(|(source, _)| source));
         let sources = sources.collect::<Result<_, _>>()?;
         Ok((plan, sources))
     }
@@ -145,6 +143,8 @@ fn imaginary(shape: &[usize], bytes: usize) -> Result<InputPart<'static>, Error>
 pub struct KernelSource {
     pub(crate) name: String,
     pub(crate) text: String,
+    /// The names and texts of those that the runtime does not have.
+    pub(crate) headers: &'static [(&'static str, &'static str)],
 }
 
 impl KernelSource {
@@ -160,7 +160,7 @@ impl KernelSource {
 
     /// Compiles it with NVRTC, for sm_`architecture`.
     pub fn compile(&self, architecture: u32) -> Result<Compiled, Error> {
-        let compiled = Nvrtc::get()?.compile(&self.name, &self.text, architecture, true)?;
+        let compiled = Nvrtc::get()?.compile(self, architecture, true)?;
         Ok(Compiled { ptx: compiled.ptx, cubin: compiled.cubin, log: compiled.log })
     }
 }

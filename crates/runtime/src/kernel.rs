@@ -95,7 +95,7 @@ impl KernelBuilder {
         // Messages count lines from the start of the user's text, which an editor may have given a BOM.
         let _ =
             write!(text, "#line 1 \"{}.cu\"\n{}\n", self.entry, self.source.trim_start_matches('\u{feff}'));
-        Ok((KernelSource { name: self.entry.clone(), text }, can_panic))
+        Ok((KernelSource { name: self.entry.clone(), text, headers: &[] }, can_panic))
     }
 }
 

@@ -11,23 +11,36 @@
 //! # Ok::<(), redop_runtime::Error>(())
 //! ```
 
+#[allow(missing_docs)]
 mod buffer;
+#[allow(missing_docs)]
 mod call;
 mod cpu;
 mod device;
 mod error;
+#[allow(missing_docs)]
 mod gpu;
+#[allow(missing_docs)]
 mod input;
 pub mod inspect;
 pub mod kernel;
+#[allow(missing_docs)]
 mod layout;
 mod nvrtc;
+#[allow(missing_docs)]
 mod output;
+#[allow(missing_docs)]
 mod plan;
 mod reduce;
+#[allow(missing_docs)]
 mod source;
 mod streaming;
 mod view;
+
+#[doc(hidden)]
+#[allow(missing_docs)]
+#[path = "private.rs"]
+pub mod __private;
 
 pub use buffer::Buffer;
 pub use device::{Device, Order};

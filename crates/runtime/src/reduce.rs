@@ -140,7 +140,8 @@ impl Device {
     }
 }
 
-fn output_parts<T: DeviceValue, O: Output<T>>(output: &mut O) -> OutputParts<'_> {
+/// The arrays that an output is made of.
+pub fn output_parts<T: DeviceValue, O: Output<T>>(output: &mut O) -> OutputParts<'_> {
     const { assert!(O::COUNT <= MAX_OUTPUTS, "an output has at most 16 arrays") };
     let mut parts = OutputParts::new();
     output.add_parts(Piece::whole(size_of::<T>()), &mut parts);

@@ -1,6 +1,7 @@
 //! The CUDA source of a kernel: the operator, and one instantiation of a template.
 
 use std::any::TypeId;
+use std::fmt;
 use std::sync::LazyLock;
 
 use arrayvec::ArrayVec;
@@ -10,7 +11,8 @@ use rustc_hash::FxHashMap;
 
 use crate::Error;
 use crate::call::Call;
-use crate::input::MAX_INPUTS;
+use crate::input::{InputPart, MAX_INPUTS};
+use crate::inspect::KernelSource;
 use crate::output::{MAX_OUTPUTS, Piece};
 use crate::plan::{Grouping, Kernel, Strategy};
 
@@ -28,32 +30,60 @@ pub const HEADERS: &[(&str, &str)] = headers!(
 pub struct KernelKey {
     operator: TypeId,
     pub kernel: Kernel,
+    arrays: Arrays,
+}
+
+/// How a kernel's elements and results are split among arrays.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Arrays {
     /// Each input's offset within an element, and its size.
     inputs: ArrayVec<(u32, u32), MAX_INPUTS>,
     outputs: ArrayVec<Piece, MAX_OUTPUTS>,
 }
 
-pub struct KernelSource {
-    pub entry: String,
-    pub text: String,
-    pub can_panic: bool,
+impl Arrays {
+    pub fn new(inputs: &[InputPart], outputs: impl IntoIterator<Item = Piece>) -> Self {
+        let inputs = inputs.iter().map(|part| (part.offset as u32, part.bytes as u32)).collect();
+        Self { inputs, outputs: outputs.into_iter().collect() }
+    }
+}
+
+/// The first two members of a `Config`.
+impl fmt::Display for Arrays {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let inputs = self.inputs.iter().map(|(offset, bytes)| format!("InputPart<{offset}, {bytes}>"));
+        let outputs = self.outputs.iter().map(|&Piece { offset, bytes, count, pitch, sum }| {
+            let sum = sum.map_or("void".into(), |prim| format!("{prim:?}").to_lowercase());
+            format!("OutputPart<{offset}, {bytes}, {}, {pitch}, {sum}>", if bytes == 0 { 0 } else { count })
+        });
+        let (inputs, outputs) =
+            (inputs.collect::<Vec<_>>().join(", "), outputs.collect::<Vec<_>>().join(", "));
+        write!(formatter, "using Inputs = List<{inputs}>;\n  using Outputs = List<{outputs}>;")
+    }
+}
+
+/// A kernel's name: its template's, and the first words of the operator's.
+pub fn entry_name(template: &str, operator: &OperatorInfo) -> String {
+    let name = operator.name();
+    let words = name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    [template].into_iter().chain(words.take(8)).collect::<Vec<_>>().join("_")
 }
 
 impl KernelKey {
     pub fn new(call: &Call, kernel: Kernel, outputs: impl Iterator<Item = Piece>) -> Self {
         let partial = Piece::whole(call.operator.acc_size.max(1));
-        Self {
-            operator: call.operator.id,
-            kernel,
-            inputs: match kernel.merges {
-                true => [(0, partial.bytes)].into_iter().collect(),
-                false => call.inputs.iter().map(|part| (part.offset as u32, part.bytes as u32)).collect(),
-            },
-            outputs: if kernel.finishes { outputs.collect() } else { [partial].into_iter().collect() },
+        let mut arrays = Arrays::new(call.inputs, outputs);
+        if kernel.merges {
+            arrays.inputs = [(0, partial.bytes)].into_iter().collect();
         }
+        if !kernel.finishes {
+            arrays.outputs = [partial].into_iter().collect();
+        }
+        Self { operator: call.operator.id, kernel, arrays }
     }
 
-    pub fn source(&self, operator: &OperatorInfo) -> Result<KernelSource, Error> {
+    /// The source, and whether the kernel can panic.
+    pub fn source(&self, operator: &OperatorInfo) -> Result<(KernelSource, bool), Error> {
         let Kernel {
             grouping,
             loads,
@@ -78,18 +108,7 @@ impl KernelKey {
             Strategy::LongSegments => ("segments", "reduce_long_segments"),
         };
         let code = operator.translate("op", &self.fold_sizes())?;
-        let words = operator.name();
-        let words =
-            words.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        let entry = [function].into_iter().chain(words.take(8)).collect::<Vec<_>>().join("_");
-
-        let inputs = self.inputs.iter().map(|(offset, bytes)| format!("InputPart<{offset}, {bytes}>"));
-        let outputs = self.outputs.iter().map(|&Piece { offset, bytes, count, pitch, sum }| {
-            let sum = sum.map_or("void".into(), |prim| format!("{prim:?}").to_lowercase());
-            format!("OutputPart<{offset}, {bytes}, {}, {pitch}, {sum}>", if bytes == 0 { 0 } else { count })
-        });
-        let (inputs, outputs) =
-            (inputs.collect::<Vec<_>>().join(", "), outputs.collect::<Vec<_>>().join(", "));
+        let (entry, arrays) = (entry_name(function, operator), &self.arrays);
         let reduced = if self.kernel.merges { "Merging<Op>{op}" } else { "op" };
         let text = format!(
             r#"#include "redop/{header}.cuh"
@@ -100,8 +119,7 @@ namespace redop {{
 using Op = Operator<op::Code>;
 
 struct Config {{
-  using Inputs = List<{inputs}>;
-  using Outputs = List<{outputs}>;
+  {arrays}
   static constexpr Grouping grouping = Grouping::{grouping:?};
   static constexpr Loads loads = Loads::{loads:?};
   static constexpr u32 pack = {pack}, unroll = {unroll}, columns = {columns}, length = {length};
@@ -118,7 +136,7 @@ extern "C" __global__ void __launch_bounds__({max_threads}, {min_blocks})
 "#,
             code.source
         );
-        Ok(KernelSource { entry, text, can_panic: code.can_panic })
+        Ok((KernelSource { name: entry, text, headers: &[] }, code.can_panic))
     }
 
     /// The packs that the kernel gives to the operator's own `fold`.

@@ -9,7 +9,6 @@ use redop::ops::{Merge, Partial, PartialResult};
 use redop::{DeviceValue, Reduction};
 
 use crate::buffer::Storage;
-use crate::gpu::Stream;
 use crate::input::Single;
 use crate::{Buffer, Device, Error};
 
@@ -47,10 +46,7 @@ pub struct Streaming<T: DeviceValue, Op: Reduction<T>> {
 impl Device {
     /// Starts a reduction of data that will be pushed in chunks, and may be larger than the device.
     pub fn streaming<T: DeviceValue, Op: Reduction<T>>(&self, op: &Op) -> Result<Streaming<T, Op>, Error> {
-        let second = Self {
-            gpu: self.gpu.as_ref().map(|stream| Stream::new_in(&stream.context)).transpose()?,
-            order: self.order,
-        };
+        let second = self.with_new_stream()?;
         Ok(Streaming {
             op: *op,
             staging: [self.zeros(0)?, second.zeros(0)?],

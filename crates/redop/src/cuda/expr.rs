@@ -112,7 +112,9 @@ impl FunctionPrinter<'_> {
             BinaryOp::Rem if integer.is_none() => "rem",
             _ => {
                 let [left, right] = [left, right].map(|side| match side.as_integer() {
-                    None if op.is_comparison() && is_small(&side.ty) => format!("rs::promote({})", self.expr(side)),
+                    None if op.is_comparison() && is_small(&side.ty) => {
+                        format!("rs::promote({})", self.expr(side))
+                    }
                     _ => self.operand(side),
                 });
                 let text = format!("{left} {} {right}", symbol(op));

@@ -1,37 +1,94 @@
-//! Recognises a `combine` that is one operation of the hardware.
+//! Recognises operators that are one operation of the hardware.
 
-use crate::ir::{BinaryOp, Expr, ExprKind, FunctionId, Module, Stmt, Type};
+use crate::ir::{BinaryOp, Expr, ExprKind, FunctionId, Module, Prim, Stmt, Type};
 
-/// The number that `reduce_word` in `warp.cuh` takes, if `redux.sync` can do what the function does to its last two
-/// parameters: one 32-bit integer operation, perhaps inside structs of one field.
-pub fn hardware_combine(module: &Module, id: FunctionId) -> Option<u32> {
+/// Named as in `multicast.cuh`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operation {
+    Add,
+    And,
+    Or,
+    Xor,
+    Min,
+    Max,
+}
+
+/// What a function makes of the parameters after `self`, looking through calls and structs of one field.
+#[derive(Clone, Copy, PartialEq)]
+enum Term {
+    Param(usize),
+    Converted(usize, Prim),
+    /// Of the first two.
+    Joined(Operation, Prim),
+}
+
+/// The number that `reduce_word` in `warp.cuh` takes, if `redux.sync` can do what `combine` does.
+pub fn hardware_combine(module: &Module, combine: FunctionId) -> Option<u32> {
+    match of_method(module, combine)? {
+        Term::Joined(operation, prim @ (Prim::U32 | Prim::I32)) => Some(match operation {
+            Operation::Min => 5 + u32::from(prim.is_signed()),
+            Operation::Max => 7 + u32::from(prim.is_signed()),
+            other => 1 + other as u32,
+        }),
+        _ => None,
+    }
+}
+
+/// What `multimem.ld_reduce` can do to `input` in place of `lift` and `combine`.
+pub fn switch_operation(
+    module: &Module,
+    input: &Type,
+    [lift, combine, finish]: [FunctionId; 3],
+) -> Option<Operation> {
+    let (Term::Joined(operation, acc), &Type::Scalar(input)) = (of_method(module, combine)?, input) else {
+        return None;
+    };
+    let is_supported = match (of_method(module, lift)?, acc, operation) {
+        (Term::Param(1), Prim::F32 | Prim::F64, Operation::Add) => true,
+        (Term::Param(1), _, _) => acc.is_integer() && acc.size() >= 4,
+        // The switch adds these in f32 and then rounds, so the operator must too.
+        (Term::Converted(1, Prim::F32), Prim::F32, Operation::Add) => {
+            matches!(input, Prim::F16 | Prim::Bf16)
+                && of_method(module, finish) == Some(Term::Converted(1, input))
+        }
+        _ => false,
+    };
+    is_supported.then_some(operation)
+}
+
+fn of_method(module: &Module, id: FunctionId) -> Option<Term> {
+    of_call(module, id, &[None, Some(Term::Param(1)), Some(Term::Param(2))])
+}
+
+fn of_call(module: &Module, id: FunctionId, args: &[Option<Term>]) -> Option<Term> {
     let function = &module.functions[id.0];
     let [Stmt::Return(result)] = &function.body[..] else { return None };
-    let result = unwrapped(result);
-    let [left, right] = result.operands() else { return None };
-    let mut operands = [left, right].map(|operand| match unwrapped(operand).kind {
-        ExprKind::Local(local) => Some(function.param_count.wrapping_sub(local.0)),
-        _ => None,
-    });
-    operands.sort();
-    let Type::Scalar(prim) = result.ty else { return None };
-    if operands != [Some(1), Some(2)] || !prim.is_integer() || prim.size() != 4 || left.ty != result.ty {
-        return None;
-    }
-    let is_signed = prim.is_signed();
-    match &result.kind {
-        ExprKind::Call(callee, _) => hardware_combine(module, *callee),
-        ExprKind::Binary(BinaryOp::Add, _) => Some(1),
-        ExprKind::Binary(BinaryOp::BitAnd, _) => Some(2),
-        ExprKind::Binary(BinaryOp::BitOr, _) => Some(3),
-        ExprKind::Binary(BinaryOp::BitXor, _) => Some(4),
-        ExprKind::Intrinsic(intrinsic, _) => match intrinsic.name {
-            "min" | "minimum" => Some(5 + u32::from(is_signed)),
-            "max" | "maximum" => Some(7 + u32::from(is_signed)),
-            _ => None,
-        },
-        _ => None,
-    }
+    of_expr(module, result, &args[..args.len().min(function.param_count)])
+}
+
+fn of_expr(module: &Module, value: &Expr, args: &[Option<Term>]) -> Option<Term> {
+    let value = unwrapped(value);
+    let operands: Vec<_> = value.operands().iter().map(|operand| of_expr(module, operand, args)).collect();
+    let prim = if let Type::Scalar(prim) = value.ty { Some(prim) } else { None };
+    let operation = match (&value.kind, &operands[..]) {
+        (ExprKind::Local(local), _) => return *args.get(local.0)?,
+        (ExprKind::Call(callee, _), _) => return of_call(module, *callee, &operands),
+        (ExprKind::Cast(_), [Some(Term::Param(param))]) => return Some(Term::Converted(*param, prim?)),
+        (ExprKind::Binary(BinaryOp::Add, _), _) => Operation::Add,
+        (ExprKind::Binary(BinaryOp::BitAnd, _), _) => Operation::And,
+        (ExprKind::Binary(BinaryOp::BitOr, _), _) => Operation::Or,
+        (ExprKind::Binary(BinaryOp::BitXor, _), _) => Operation::Xor,
+        (ExprKind::Intrinsic(intrinsic, _), _) if matches!(intrinsic.name, "min" | "minimum") => {
+            Operation::Min
+        }
+        (ExprKind::Intrinsic(intrinsic, _), _) if matches!(intrinsic.name, "max" | "maximum") => {
+            Operation::Max
+        }
+        _ => return None,
+    };
+    let both = [Some(Term::Param(1)), Some(Term::Param(2))];
+    (operands.len() == 2 && both.iter().all(|param| operands.contains(param)))
+        .then_some(Term::Joined(operation, prim?))
 }
 
 fn unwrapped(value: &Expr) -> &Expr {

@@ -2,6 +2,7 @@
 
 mod expr;
 mod function;
+#[allow(missing_docs)]
 pub(crate) mod hardware;
 pub(crate) mod module;
 mod names;

@@ -92,7 +92,11 @@ impl<T: Scalar, const K: usize> Reduction<T> for TopK<K> {
         Opaque(top)
     }
 
-    fn combine(&self, Opaque(mut left): Self::Acc, Opaque((mut values, mut indices)): Self::Acc) -> Self::Acc {
+    fn combine(
+        &self,
+        Opaque(mut left): Self::Acc,
+        Opaque((mut values, mut indices)): Self::Acc,
+    ) -> Self::Acc {
         while K > 0 && would_enter(&left, Indexed { value: values[0], index: indices[0] }) {
             insert::<T, K, false>(&mut left, Indexed { value: values[0], index: indices[0] });
             for place in 1..K {

@@ -22,18 +22,20 @@ struct FaultSink {
   }
 };
 
-// The pairwise tree over `leaf(first)` to `leaf(first + N - 1)`. N is a power of two.
+constexpr u32 power_below(u32 n) { return n <= 2 ? 1 : 2 * power_below((n + 1) / 2); }
+
+// The pairwise tree over `leaf(first)` to `leaf(first + N - 1)`.
 template <u32 N, u32 first = 0, class Op, class Leaf>
 typename Op::Acc tree(const Op& op, Leaf leaf) {
   if constexpr (N == 1) {
     return leaf(first);
   } else {
-    const auto left = tree<N / 2, first>(op, leaf);
-    return op.combine(left, tree<N / 2, first + N / 2>(op, leaf));
+    const auto left = tree<power_below(N), first>(op, leaf);
+    return op.combine(left, tree<N - power_below(N), first + power_below(N)>(op, leaf));
   }
 }
 
-// The same over only the first `valid` leaves, of which there is at least one.
+// The same over only the first `valid` leaves, of which there is at least one. N is a power of two.
 template <u32 N, u32 first = 0, class Op, class Leaf>
 typename Op::Acc tree(const Op& op, Leaf leaf, u32 valid) {
   if constexpr (N == 1) {
@@ -56,7 +58,7 @@ concept Folds =
 
 // After a panic each function gives a value that the operator itself could have made, so that what runs
 // next on it neither panics for that reason nor loops for ever.
-template <class Code>
+template <class Code, class Sink = FaultSink>
 struct Operator {
   using In = typename Code::In;
   using Acc = typename Code::Acc;
@@ -65,7 +67,7 @@ struct Operator {
   template <u64 N>
   static constexpr bool has_fold = Folds<Code, N>;
 
-  FaultSink faults;
+  Sink faults;
   typename Code::Fields fields;
 
   Acc identity() const {

@@ -1,11 +1,12 @@
 //! Reads rows from host memory and writes their results, whatever their types and strides.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use redop::DeviceValue;
 
 use crate::Error;
-use crate::buffer::Memory;
+use crate::buffer::{Memory, host_vec};
 use crate::call::Call;
 use crate::input::MAX_INPUTS;
 use crate::output::OutputPart;
@@ -150,21 +151,47 @@ impl<'a> Rows<'a> {
     ///
     /// `result` must point to the operator's result, and no other thread may store this row.
     pub unsafe fn store(&self, row: &Row, result: *const u8) {
-        for output in self.outputs {
-            let piece = output.piece;
-            for at in 0..piece.count {
-                let element = output.start as isize
-                    + (row.output as isize * piece.count as isize + at as isize) * output.stride;
-                // SAFETY: the output's length was checked, and its stride keeps rows apart.
-                unsafe {
-                    let target = host(output.memory).add(element as usize * piece.bytes as usize);
-                    let source = result.add((piece.offset + at * piece.pitch) as usize);
-                    match output.add {
-                        Some(add) => add(source, target),
-                        None => target.copy_from_nonoverlapping(source, piece.bytes as usize),
-                    }
+        // SAFETY: as the caller promises, and the outputs' lengths were checked.
+        unsafe { store(self.outputs, row.output as isize, result) }
+    }
+}
+
+/// # Safety
+///
+/// The outputs must be host memory with room for result number `position`, which no other thread stores.
+/// `result` must point to a value of their type.
+pub unsafe fn store(outputs: &[OutputPart], position: isize, result: *const u8) {
+    for output in outputs {
+        let piece = output.piece;
+        for at in 0..piece.count {
+            let element =
+                output.start as isize + (position * piece.count as isize + at as isize) * output.stride;
+            // SAFETY: as the caller promises. An output's stride keeps results apart.
+            unsafe {
+                let target = host(output.memory).add(element as usize * piece.bytes as usize);
+                let source = result.add((piece.offset + at * piece.pitch) as usize);
+                match output.add {
+                    Some(add) => add(source, target),
+                    None => target.copy_from_nonoverlapping(source, piece.bytes as usize),
                 }
             }
         }
     }
+}
+
+/// The bytes of all the elements of a call over everything, in order.
+///
+/// # Safety
+///
+/// The inputs must be host memory that fits the call's shape.
+pub unsafe fn gather_all(call: &Call) -> Result<Vec<MaybeUninit<u8>>, Error> {
+    let (len, pitch) = (call.shape.length(), call.operator.input_size);
+    let mut bytes = host_vec(len as usize * pitch)?;
+    bytes.resize(len as usize * pitch, MaybeUninit::uninit());
+    // SAFETY: as the caller promises, and there is room for every element.
+    unsafe {
+        let rows = Rows::new(call, &[])?;
+        rows.gather(&rows.row(0), 0..len, bytes.as_mut_ptr().cast(), pitch);
+    }
+    Ok(bytes)
 }

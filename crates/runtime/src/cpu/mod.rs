@@ -14,6 +14,7 @@ use crate::call::Call;
 use crate::output::OutputPart;
 use leaf::Leaf;
 use memory::{Row, Rows};
+pub use memory::{gather_all, store};
 
 /// The elements that are gathered, and reduced, at once.
 const LEAF_BYTES: usize = 16 << 10;
@@ -36,10 +37,11 @@ pub unsafe fn run<T: DeviceValue, Op: Reduction<T>>(
     let band = if rows.interleave() { BAND } else { 1 };
     let leaf_len = 1 << (LEAF_BYTES / size_of::<T>() / band.min(4) as usize).max(1).ilog2();
     let job = Job { op, rows: &rows, leaf, leaf_len, band };
-    catching(call, &|| in_parallel(0..call.output_count, &rows, band, &|range| job.reduce_rows(range)))
+    catching(call, &mut || in_parallel(0..call.output_count, &rows, band, &|range| job.reduce_rows(range)))
 }
 
-fn catching(call: &Call, work: &dyn Fn()) -> Result<(), Error> {
+/// Turns a panic in the operator into an error.
+pub fn catching(call: &Call, work: &mut dyn FnMut()) -> Result<(), Error> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
         let text =
             payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));

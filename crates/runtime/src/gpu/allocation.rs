@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::context::Context;
 use super::driver::Attempt;
 use super::faults::{self, Faults};
-use super::memory::Block;
+use super::memory::{Backing, Block};
 use super::stream::Stream;
 use crate::Error;
 use crate::buffer::Memory;
@@ -18,7 +18,8 @@ use crate::buffer::Memory;
 const MAX_READERS: usize = 64;
 
 pub struct Allocation {
-    block: Block,
+    address: u64,
+    backing: Arc<dyn Backing>,
     context: Arc<Context>,
     state: Mutex<State>,
 }
@@ -35,12 +36,21 @@ impl Allocation {
     pub fn new<T>(stream: &Arc<Stream>, len: usize) -> Result<Self, Error> {
         stream.context.bind()?;
         let block = Block::new(&stream.context, stream.raw(), len as u128 * size_of::<T>() as u128)?;
+        Ok(Self::over(stream, block.address, Arc::new(block)))
+    }
+
+    /// Memory at a 16-byte boundary, which `backing` keeps, and which is ready for work on `stream`.
+    pub fn over(stream: &Arc<Stream>, address: u64, backing: Arc<dyn Backing>) -> Self {
         let state = State { writer: stream.clone(), readers: Vec::new(), faults: Faults::new() };
-        Ok(Self { block, context: stream.context.clone(), state: Mutex::new(state) })
+        Self { address, backing, context: stream.context.clone(), state: Mutex::new(state) }
+    }
+
+    pub fn backing(&self) -> &Arc<dyn Backing> {
+        &self.backing
     }
 
     pub fn address(&self) -> u64 {
-        self.block.address
+        self.address
     }
 
     pub fn context(&self) -> &Arc<Context> {
@@ -125,7 +135,11 @@ impl Allocation {
     /// Repeats `pattern` `count` times from the start.
     pub fn fill(&self, stream: &Arc<Stream>, pattern: &[u8], count: usize) -> Result<(), Error> {
         if count == 0 || pattern.iter().all(|&byte| byte == 0) {
-            return self.block.clear(stream.raw());
+            // SAFETY: the range is within the memory.
+            return unsafe {
+                sys::cuMemsetD8Async(self.address, 0, pattern.len() * count, stream.raw().cu_stream())
+            }
+            .to("clear memory");
         }
         self.upload(stream, 0, pattern)?;
         let (mut done, all) = (pattern.len(), pattern.len() * count);
@@ -171,6 +185,6 @@ impl Drop for Allocation {
                 break;
             }
         }
-        self.block.stream = state.writer.raw().clone();
+        self.backing.last_used_on(state.writer.raw());
     }
 }

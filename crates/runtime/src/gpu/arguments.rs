@@ -6,9 +6,10 @@ use std::mem::MaybeUninit;
 use arrayvec::ArrayVec;
 use redop::__private::OperatorInfo;
 
+use crate::call::Call;
 use crate::input::MAX_INPUTS;
-use crate::output::MAX_OUTPUTS;
-use crate::plan::Launch;
+use crate::output::{MAX_OUTPUTS, OutputPart};
+use crate::plan::{Launch, Shape};
 use crate::{MAX_OPERATOR_BYTES, MAX_RANK};
 
 /// `Operator` in `operator.cuh`: a fault sink, and then the fields, which may have padding.
@@ -40,31 +41,75 @@ impl OperatorArgument {
 const AXES: usize = MAX_RANK + 1;
 const MAX_WORDS: usize = MAX_INPUTS + 2 * MAX_OUTPUTS + 13 + AXES * (3 + MAX_INPUTS);
 
-/// The addresses that a launch works on.
-pub struct Addresses {
-    /// The start of each input's buffer.
-    pub inputs: ArrayVec<u64, MAX_INPUTS>,
-    /// Where each output's first value goes, and the bytes from one to the next.
-    pub outputs: ArrayVec<(u64, i64), MAX_OUTPUTS>,
-    pub mailbox: u64,
-    pub workspace: u64,
-    pub offsets: u64,
+/// `Problem` in `problem.cuh`.
+pub type Problem = ArrayVec<u64, MAX_WORDS>;
+
+/// For a kernel that needs only the arrays and their shape.
+pub fn of_arrays(call: &Call, outputs: &[OutputPart]) -> Problem {
+    let (shape, length) = (&call.shape, call.shape.length());
+    let scalars = [length, length, length, 1, 1, shape.rows(), magic(shape.rows()), 0, 0, 0, 0];
+    problem(shape, input_addresses(call), output_addresses(outputs, shape), scalars)
 }
 
-/// `Problem` in `problem.cuh`. `rows` may be segments, and `count` is the length of the caller's rows.
-pub fn problem(launch: &Launch, addresses: &Addresses, rows: u64, count: u64) -> ArrayVec<u64, MAX_WORDS> {
-    let shape = &launch.shape;
-    let mut words = ArrayVec::new();
-    let starts = addresses.inputs.iter().zip(&shape.bytes).zip(shape.starts);
-    words.extend(starts.map(|((address, bytes), start)| address + bytes * start as u64));
-    words.extend(addresses.outputs.iter().flat_map(|&(address, stride)| [address, stride as u64]));
-    words.extend([shape.length(), count, launch.span, launch.splits, launch.lanes, rows, magic(rows)]);
-    words.extend([
+pub fn of_launch(
+    call: &Call,
+    outputs: &[OutputPart],
+    launch: &Launch,
+    [mailbox, workspace]: [u64; 2],
+) -> Problem {
+    let (shape, acc_bytes) = (&launch.shape, call.operator.acc_size.max(1) as u64);
+    let inputs = if launch.kernel.merges { [workspace].into_iter().collect() } else { input_addresses(call) };
+    let outputs = match launch.kernel.finishes {
+        true => output_addresses(outputs, shape),
+        false => [[workspace + shape.first_output as u64 * launch.splits * acc_bytes, acc_bytes]]
+            .into_iter()
+            .collect(),
+    };
+    let rows = if call.offsets.is_some() { call.output_count } else { shape.rows() };
+    let offsets =
+        call.offsets.map_or(0, |part| part.memory.on_gpu().address() + 8 * part.layout.offset as u64);
+    let scalars = [
+        shape.length(),
+        call.shape.length(),
+        launch.span,
+        launch.splits,
+        launch.lanes,
+        rows,
+        magic(rows),
         launch.column_output_stride as u64,
-        addresses.mailbox,
-        addresses.workspace,
-        addresses.offsets,
-    ]);
+        mailbox,
+        workspace,
+        offsets,
+    ];
+    problem(shape, inputs, outputs, scalars)
+}
+
+/// The start of each input's buffer.
+fn input_addresses(call: &Call) -> ArrayVec<u64, MAX_INPUTS> {
+    call.inputs.iter().map(|part| part.memory.on_gpu().address()).collect()
+}
+
+/// Where each output's first value goes, and the bytes from one to the next.
+fn output_addresses(outputs: &[OutputPart], shape: &Shape) -> ArrayVec<[u64; 2], MAX_OUTPUTS> {
+    let addresses = outputs.iter().map(|part| {
+        let bytes = i64::from(part.piece.bytes);
+        let first = part.start as i64 + shape.first_output * i64::from(part.piece.count) * part.stride as i64;
+        [part.memory.on_gpu().address() + (first * bytes) as u64, (part.stride as i64 * bytes) as u64]
+    });
+    addresses.collect()
+}
+
+/// `scalars` are the fields from `length` to `offsets`.
+fn problem(
+    shape: &Shape,
+    inputs: ArrayVec<u64, MAX_INPUTS>,
+    outputs: ArrayVec<[u64; 2], MAX_OUTPUTS>,
+    scalars: [u64; 11],
+) -> Problem {
+    let mut words = Problem::new();
+    let starts = inputs.iter().zip(&shape.bytes).zip(shape.starts);
+    words.extend(starts.map(|((address, bytes), start)| address + bytes * start as u64));
+    words.extend(outputs.into_iter().flatten().chain(scalars));
     let rank = shape.reduced.len() + shape.kept.len();
     words.extend([shape.reduced.len() as u64, rank as u64]);
     for axis in shape.reduced.iter().chain(&shape.kept) {

@@ -78,18 +78,18 @@ impl Context {
 
     pub fn kernel(&self, key: &KernelKey, operator: &OperatorInfo) -> Result<Arc<Function>, Error> {
         self.kernels.get(key, || {
-            let source = key.source(operator)?;
-            self.build(&source.entry, &source.text, source.can_panic)
+            let (source, can_panic) = key.source(operator)?;
+            self.build(&source, can_panic)
         })
     }
 
     pub fn user_kernel(&self, source: &KernelSource, can_panic: bool) -> Result<Arc<Function>, Error> {
-        self.user_kernels.get(source, || self.build(source.name(), source.source(), can_panic))
+        self.user_kernels.get(source, || self.build(source, can_panic))
     }
 
-    fn build(&self, entry: &str, source: &str, can_panic: bool) -> Result<Function, Error> {
-        let compiled = Nvrtc::get()?.compile(entry, source, self.target.architecture, false)?;
+    fn build(&self, source: &KernelSource, can_panic: bool) -> Result<Function, Error> {
+        let compiled = Nvrtc::get()?.compile(source, self.target.architecture, false)?;
         self.bind()?;
-        Function::load(&self.raw, &compiled.cubin, entry, can_panic)
+        Function::load(&self.raw, &compiled.cubin, source.name(), can_panic)
     }
 }

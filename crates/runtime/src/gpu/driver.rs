@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use cudarc::driver::sys::{self, CUdevice_attribute, CUresult};
 use cudarc::driver::{DriverError, result};
 use libloading::Library;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::Error;
 use crate::inspect::{Gpu, Target, Version};
@@ -14,6 +15,30 @@ const OLDEST: Version = Version { major: 12, minor: 0 };
 
 /// cudarc panics on a missing library or symbol, so nothing of it is called until this has succeeded.
 pub fn driver_version() -> Result<Version, Error> {
+    probed().map(|probed| probed.0)
+}
+
+/// A function that cudarc binds only for some versions of CUDA.
+///
+/// # Safety
+///
+/// `F` must be its type.
+pub unsafe fn symbol<F: Copy>(name: &str) -> Result<F, Error> {
+    let (version, library) = probed()?;
+    let too_old =
+        |_| Error::DriverTooOld { found: version.to_string(), needed: format!("one with `{name}`") };
+    // SAFETY: as the caller promises. The library is never unloaded.
+    unsafe { library.get::<F>(name) }.map(|function| *function).map_err(too_old)
+}
+
+/// Loading or freeing waits for running kernels and holds up launches. It must not come between the launches of
+/// kernels that wait for each other, so each of those things holds this.
+pub fn exclusive(ordinal: usize) -> MutexGuard<'static, ()> {
+    static GATES: [Mutex<()>; 64] = [const { Mutex::new(()) }; _];
+    GATES[ordinal % GATES.len()].lock()
+}
+
+fn probed() -> Result<&'static (Version, Library), Error> {
     static PROBED: OnceLock<Result<(Version, Library), Error>> = OnceLock::new();
     let probe = || {
         let missing = |error: libloading::Error| Error::DriverMissing {
@@ -32,7 +57,7 @@ pub fn driver_version() -> Result<Version, Error> {
         };
         Ok((Version { major: number as u32 / 1000, minor: number as u32 % 1000 / 10 }, library))
     };
-    PROBED.get_or_init(probe).as_ref().map(|probed| probed.0).map_err(Clone::clone)
+    PROBED.get_or_init(probe).as_ref().map_err(Clone::clone)
 }
 
 pub fn count() -> Result<usize, Error> {

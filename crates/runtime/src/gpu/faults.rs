@@ -8,7 +8,8 @@ use std::sync::Arc;
 use cudarc::driver::sys;
 use redop::__private::{OperatorInfo, Panic};
 
-use super::driver::Attempt;
+use super::driver::{Attempt, exclusive};
+use super::graphs::Uncaptured;
 use super::memory::Block;
 use super::stream::Stream;
 use crate::Error;
@@ -21,7 +22,21 @@ const BAD_OFFSETS: u64 = 100;
 type Record = [u64; 8];
 const RECORDS_PER_PAGE: usize = 512;
 
-pub type Faults = Vec<Arc<Watch>>;
+pub type Faults = Vec<Arc<dyn Watch>>;
+
+/// Queued work that may find a fault.
+pub trait Watch: Send + Sync {
+    /// Meaningful once the work has ended.
+    fn fault(&self) -> Option<Error>;
+
+    /// The address of a word that kernels can read, and the value that it has after a fault.
+    fn mark(&self) -> [u64; 2];
+
+    /// Whether the work is known to have ended well.
+    fn has_passed(&self) -> bool {
+        false
+    }
+}
 
 /// A stream's records. One is reused only on the same stream and under a new call number, so a kernel that
 /// still has it can do no harm.
@@ -34,7 +49,7 @@ pub struct Records {
 }
 
 /// One call's record.
-pub struct Watch {
+pub struct CallWatch {
     stream: Arc<Stream>,
     operator: OperatorInfo,
     /// The length that offsets were checked against.
@@ -43,13 +58,13 @@ pub struct Watch {
     pub sink: [u64; 3],
 }
 
-impl Watch {
+impl CallWatch {
     /// The context must be current.
     pub fn new(stream: &Arc<Stream>, operator: OperatorInfo, len: u64) -> Result<Arc<Self>, Error> {
         let mut records = stream.records.lock();
         let gate = match &records.gate {
             Some(gate) => gate.address,
-            None => records.gate.insert(Block::zeroed(&stream.context, stream.raw(), 8)?).address,
+            None => records.gate.insert(stream.scratch_block(8)?).address,
         };
         let record = match records.free.pop() {
             Some(record) => record,
@@ -63,8 +78,13 @@ impl Watch {
             sink: [gate, record as u64, records.calls],
         }))
     }
+}
 
-    /// Meaningful once the call has ended.
+impl Watch for CallWatch {
+    fn mark(&self) -> [u64; 2] {
+        [self.sink[1], self.sink[2]]
+    }
+
     fn fault(&self) -> Option<Error> {
         // SAFETY: the stream keeps the page, and no kernel writes the record between this call's end and its
         // return to the free list.
@@ -80,7 +100,7 @@ impl Watch {
     }
 }
 
-impl Drop for Watch {
+impl Drop for CallWatch {
     fn drop(&mut self) {
         self.stream.records.lock().free.push(self.sink[1] as usize);
     }
@@ -89,6 +109,7 @@ impl Drop for Watch {
 impl Records {
     /// Returns one of the new records.
     fn add_page(&mut self) -> Result<usize, Error> {
+        let _uncaptured = Uncaptured::new();
         let (mut page, bytes) = (std::ptr::null_mut(), RECORDS_PER_PAGE * size_of::<Record>());
         // SAFETY: the driver gives `bytes` of memory. Addressing is unified, so kernels use the same pointer.
         unsafe {
@@ -100,22 +121,25 @@ impl Records {
         self.free.extend((1..RECORDS_PER_PAGE).map(|at| page as usize + at * size_of::<Record>()));
         Ok(page as usize)
     }
-}
 
-impl Drop for Records {
-    fn drop(&mut self) {
-        if self.gate.as_ref().is_some_and(|gate| gate.stream.synchronize().is_ok()) {
-            for &page in &self.pages {
-                // SAFETY: the stream is idle, and no `Watch` outlives it.
-                unsafe { sys::cuMemFreeHost(page as *mut _) };
-            }
+    /// The stream must be idle, and no `CallWatch` left.
+    pub fn free(&mut self, ordinal: usize) {
+        let _gate = exclusive(ordinal);
+        for page in self.pages.drain(..) {
+            // SAFETY: nothing uses the page now.
+            unsafe { sys::cuMemFreeHost(page as *mut _) };
         }
+    }
+
+    pub fn is_used(&self) -> bool {
+        !self.pages.is_empty()
     }
 }
 
 pub fn merge(faults: &mut Faults, more: &Faults) {
+    faults.retain(|watch| !watch.has_passed());
     for watch in more {
-        if !faults.iter().any(|known| Arc::ptr_eq(known, watch)) {
+        if !watch.has_passed() && !faults.iter().any(|known| Arc::ptr_eq(known, watch)) {
             faults.push(watch.clone());
         }
     }

@@ -1,19 +1,33 @@
 //! Device memory that is allocated and freed in the order of one stream.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use cudarc::driver::CudaStream;
 use cudarc::driver::sys::{self, CUresult};
+use parking_lot::Mutex;
 
 use super::context::Context;
-use super::driver::Attempt;
+use super::driver::{Attempt, exclusive};
+use super::graphs::{is_capturing, keep_alive};
 use crate::Error;
+
+/// What owns a buffer's memory. It may outlive the buffer, in a captured graph.
+pub trait Backing: Any + Send + Sync {
+    /// The memory must last until the work that `stream` has when this is dropped has ended.
+    fn last_used_on(&self, stream: &Arc<CudaStream>);
+
+    /// Whether a graph allocates it at each launch, so that it cannot be kept for that graph.
+    fn is_in_graph(&self) -> bool {
+        false
+    }
+}
 
 pub struct Block {
     pub address: u64,
     pub bytes: u64,
-    /// It is freed after the work that this stream has at that time.
-    pub stream: Arc<CudaStream>,
+    stream: Mutex<Arc<CudaStream>>,
+    is_in_graph: bool,
 }
 
 impl Block {
@@ -35,15 +49,10 @@ impl Block {
             _ => status.to("allocate memory").map(|()| Self {
                 address,
                 bytes: rounded as u64,
-                stream: stream.clone(),
+                stream: Mutex::new(stream.clone()),
+                is_in_graph: is_capturing(stream),
             }),
         }
-    }
-
-    pub fn zeroed(context: &Context, stream: &Arc<CudaStream>, bytes: u64) -> Result<Self, Error> {
-        let block = Self::new(context, stream, bytes.into())?;
-        block.clear(stream)?;
-        Ok(block)
     }
 
     pub fn clear(&self, stream: &CudaStream) -> Result<(), Error> {
@@ -53,17 +62,34 @@ impl Block {
     }
 }
 
+impl Backing for Block {
+    fn last_used_on(&self, stream: &Arc<CudaStream>) {
+        *self.stream.lock() = stream.clone();
+    }
+
+    fn is_in_graph(&self) -> bool {
+        self.is_in_graph
+    }
+}
+
 impl Drop for Block {
     fn drop(&mut self) {
-        let context = self.stream.context();
-        // SAFETY: nothing queues work on the block after this, and both ways wait for what is queued. If the
-        // context is lost, so is the memory.
-        unsafe {
-            if context.has_async_alloc() && context.bind_to_thread().is_ok() {
-                sys::cuMemFreeAsync(self.address, self.stream.cu_stream());
-            } else if self.stream.synchronize().is_ok() {
-                sys::cuMemFree_v2(self.address);
-            }
+        let stream = self.stream.get_mut().clone();
+        let context = stream.context();
+        if context.bind_to_thread().is_err() {
+            // The memory is lost with the context.
+            return;
+        }
+        if !self.is_in_graph && is_capturing(&stream) {
+            // A graph cannot free what it did not allocate, so this waits for the graph's end, or else leaks.
+            let _ = keep_alive(&stream, Box::new(Self { stream: Mutex::new(stream.clone()), ..*self }));
+        } else if context.has_async_alloc() {
+            // SAFETY: nothing queues work on the block after this.
+            unsafe { sys::cuMemFreeAsync(self.address, stream.cu_stream()) };
+        } else if stream.synchronize().is_ok() {
+            let _gate = exclusive(context.ordinal());
+            // SAFETY: as above, and what was queued has ended.
+            unsafe { sys::cuMemFree_v2(self.address) };
         }
     }
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use cudarc::driver::sys::{self, CUresult};
 use cudarc::driver::{CudaContext, CudaStream};
 
-use super::driver::Attempt;
+use super::driver::{Attempt, exclusive};
+use super::graphs::Uncaptured;
 use crate::Error;
 
 pub struct Function {
@@ -45,11 +46,14 @@ impl Function {
         };
         let name = CString::new(entry).map_err(|_| missing())?;
         let mut module = std::ptr::null_mut();
+        let (gate, _uncaptured) = (exclusive(context.ordinal()), Uncaptured::new());
         // SAFETY: the image is a whole cubin from NVRTC.
         unsafe { sys::cuModuleLoadData(&mut module, cubin.as_ptr().cast()) }.to("load a kernel")?;
         let mut function = Self { context: context.clone(), module, handle: std::ptr::null_mut(), can_panic };
         // SAFETY: the module is loaded, and the name is a C string.
-        match unsafe { sys::cuModuleGetFunction(&mut function.handle, module, name.as_ptr()) } {
+        let status = unsafe { sys::cuModuleGetFunction(&mut function.handle, module, name.as_ptr()) };
+        drop(gate);
+        match status {
             CUresult::CUDA_ERROR_NOT_FOUND => Err(missing()),
             status => status.to("load a kernel").map(|()| function),
         }
@@ -97,6 +101,7 @@ impl Function {
 impl Drop for Function {
     fn drop(&mut self) {
         if self.context.synchronize().is_ok() {
+            let _gate = exclusive(self.context.ordinal());
             // SAFETY: the context is current and idle, and nothing else has the module.
             unsafe { sys::cuModuleUnload(self.module) };
         }

@@ -6,12 +6,12 @@ use arrayvec::ArrayVec;
 use cudarc::driver::{CudaContext, CudaStream};
 use parking_lot::Mutex;
 
-use super::allocation::Allocation;
-use super::arguments::{self, Addresses, OperatorArgument};
+use super::arguments::{self, OperatorArgument};
 use super::context::Context;
 use super::driver::{Attempt, count};
-use super::faults::{Faults, Records, Watch};
-use super::memory::Block;
+use super::faults::{CallWatch, Faults, Records};
+use super::graphs::{self, Uncaptured};
+use super::memory::{Backing, Block};
 use super::module::{Dimensions, Function};
 use crate::buffer::Memory;
 use crate::call::Call;
@@ -33,13 +33,6 @@ pub struct Stream {
 struct Scratch {
     mailboxes: Vec<Block>,
     workspaces: Vec<Block>,
-}
-
-fn allocation<'a>(memory: &Memory<'a>) -> &'a Allocation {
-    match memory {
-        Memory::Gpu(allocation) => allocation,
-        Memory::Host(_) => unreachable!("the device has checked that it owns every buffer"),
-    }
 }
 
 impl Stream {
@@ -86,32 +79,71 @@ impl Stream {
         other.raw.record_event(None).and_then(|event| self.raw.wait(&event)).to("order two streams")
     }
 
-    fn at_least(&self, blocks: &mut Vec<Block>, bytes: u64) -> Result<u64, Error> {
+    pub fn is_capturing(&self) -> bool {
+        graphs::is_capturing(&self.raw)
+    }
+
+    /// Does `work` on this stream or, so that it is no part of a graph being captured, on another and at once.
+    pub fn outside_graph<R>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Arc<Self>) -> Result<R, Error>,
+    ) -> Result<R, Error> {
+        if !self.is_capturing() {
+            return work(self);
+        }
+        let _uncaptured = Uncaptured::new();
+        let side = Self::new_in(&self.context)?;
+        let made = work(&side)?;
+        side.synchronize().map(|()| made)
+    }
+
+    /// Zeroed memory for this stream's calls.
+    pub(super) fn scratch_block(self: &Arc<Self>, bytes: u64) -> Result<Block, Error> {
+        let block = self.outside_graph(|stream| {
+            let block = Block::new(&self.context, &stream.raw, bytes.into())?;
+            block.clear(&stream.raw).map(|()| block)
+        })?;
+        block.last_used_on(&self.raw);
+        Ok(block)
+    }
+
+    fn at_least(self: &Arc<Self>, blocks: &mut Vec<Block>, bytes: u64) -> Result<u64, Error> {
         if bytes > blocks.last().map_or(0, |block| block.bytes) {
-            blocks.push(Block::zeroed(&self.context, &self.raw, bytes.next_power_of_two().max(64 << 10))?);
+            blocks.push(self.scratch_block(bytes.next_power_of_two().max(64 << 10))?);
         }
         Ok(blocks.last().map_or(0, |block| block.address))
     }
 
     /// Orders the stream for `reads` and `writes`, calls `queue`, and passes faults on to what was written.
     /// A write is paired with whether it replaces the buffer's whole contents.
-    pub fn with_buffers<'a>(
+    pub fn with_buffers<'a, E: From<Error>>(
         self: &Arc<Self>,
-        reads: impl Iterator<Item = Memory<'a>>,
+        reads: impl Iterator<Item = Memory<'a>> + Clone,
         writes: impl Iterator<Item = (Memory<'a>, bool)> + Clone,
-        queue: impl FnOnce(&mut Faults) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+        queue: impl FnOnce(&mut Faults) -> Result<(), E>,
+    ) -> Result<(), E> {
         self.context.bind()?;
+        let is_capturing = self.is_capturing();
+        if !is_capturing && graphs::drop_released() {
+            self.context.bind()?;
+        }
         let mut faults = Faults::new();
-        reads.into_iter().try_for_each(|memory| allocation(&memory).before_read(self, &mut faults))?;
-        writes.clone().try_for_each(|(memory, _)| allocation(&memory).before_write(self))?;
-        queue(&mut faults)?;
+        reads.clone().try_for_each(|memory| memory.on_gpu().before_read(self, &mut faults))?;
+        writes.clone().try_for_each(|(memory, _)| memory.on_gpu().before_write(self))?;
+        let queued = queue(&mut faults);
+        if is_capturing {
+            let used = reads.chain(writes.clone().map(|write| write.0));
+            let backings = used.map(|memory| memory.on_gpu().backing().clone());
+            let backings: Vec<_> = backings.filter(|backing| !backing.is_in_graph()).collect();
+            graphs::keep_alive(&self.raw, Box::new((self.clone(), backings, faults.clone())))?;
+        }
+        queued?;
         for (memory, replaces_all) in writes {
             if replaces_all {
-                allocation(&memory).set_faults(Faults::new());
+                memory.on_gpu().set_faults(Faults::new());
             }
             if !faults.is_empty() {
-                allocation(&memory).add_faults(&faults)?;
+                memory.on_gpu().add_faults(&faults)?;
             }
         }
         Ok(())
@@ -124,7 +156,7 @@ impl Stream {
         len: u64,
         faults: &mut Faults,
     ) -> Result<[u64; 3], Error> {
-        let watch = Watch::new(self, operator, len)?;
+        let watch = CallWatch::new(self, operator, len)?;
         let sink = watch.sink;
         faults.push(watch);
         Ok(sink)
@@ -161,9 +193,7 @@ impl Stream {
             let mailbox = self.at_least(&mut scratch.mailboxes, plan.mailbox_bytes())?;
             let workspace = self.at_least(&mut scratch.workspaces, plan.workspace_bytes())?;
             for (position, (launch, function)) in plan.launches.iter().zip(&functions).enumerate() {
-                let rows = if call.offsets.is_some() { call.output_count } else { launch.shape.rows() };
-                let addresses = addresses(call, outputs, launch, mailbox, workspace);
-                let mut problem = arguments::problem(launch, &addresses, rows, plan.length);
+                let mut problem = arguments::of_launch(call, outputs, launch, [mailbox, workspace]);
                 let dimensions = Dimensions {
                     grid: [launch.grid.0.try_into().unwrap_or(u32::MAX), launch.grid.1 as u32, 1],
                     block: [launch.threads as u32, 1, 1],
@@ -191,35 +221,10 @@ impl Stream {
     }
 }
 
-fn addresses(
-    call: &Call,
-    outputs: &[OutputPart],
-    launch: &crate::plan::Launch,
-    mailbox: u64,
-    workspace: u64,
-) -> Addresses {
-    let first_output = launch.shape.first_output;
-    let output = |part: &OutputPart| {
-        let bytes = i64::from(part.piece.bytes);
-        let first = part.start as i64 + first_output * i64::from(part.piece.count) * part.stride as i64;
-        (allocation(&part.memory).address() + (first * bytes) as u64, part.stride as i64 * bytes)
-    };
-    let acc_bytes = call.operator.acc_size.max(1) as u64;
-    Addresses {
-        inputs: match launch.kernel.merges {
-            true => [workspace].into_iter().collect(),
-            false => call.inputs.iter().map(|part| allocation(&part.memory).address()).collect(),
-        },
-        outputs: match launch.kernel.finishes {
-            true => outputs.iter().map(output).collect(),
-            false => [(workspace + first_output as u64 * launch.splits * acc_bytes, acc_bytes as i64)]
-                .into_iter()
-                .collect(),
-        },
-        mailbox,
-        workspace,
-        offsets: call
-            .offsets
-            .map_or(0, |part| allocation(&part.memory).address() + 8 * part.layout.offset as u64),
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if self.records.get_mut().is_used() && self.synchronize().is_ok() {
+            self.records.get_mut().free(self.context.ordinal());
+        }
     }
 }

@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 
 use libloading::Library;
 
-use crate::inspect::Version;
+use crate::inspect::{KernelSource, Version};
 use crate::{Error, gpu};
 
 const OLDEST_MAJOR: u32 = 12;
@@ -152,12 +152,12 @@ impl Nvrtc {
     /// `verbose` adds each kernel's registers and spills to the log.
     pub fn compile(
         &self,
-        name: &str,
-        source: &str,
+        kernel: &KernelSource,
         architecture: u32,
         verbose: bool,
     ) -> Result<Compiled, Error> {
         self.check_supports(architecture)?;
+        let (name, source) = (kernel.name(), kernel.source());
         let _span = tracing::debug_span!("compile", name, architecture).entered();
         let rejected = |log: String| Error::Compile { name: name.into(), log };
         let c_string =
@@ -166,12 +166,13 @@ impl Nvrtc {
             |texts: &mut dyn Iterator<Item = &str>| texts.map(c_string).collect::<Result<Vec<_>, _>>();
         let pointers = |texts: &[CString]| texts.iter().map(|text| text.as_ptr()).collect::<Vec<_>>();
 
-        let headers = redop::cuda::HEADERS.iter().chain(crate::source::HEADERS);
+        let headers = redop::cuda::HEADERS.iter().chain(crate::source::HEADERS).chain(kernel.headers);
         let names = c_strings(&mut headers.clone().map(|header| header.0))?;
         let temp: Vec<String> = headers
             .map(|h| {
                 std::fs::read_to_string(format!("crates/runtime/kernels/{}", h.0))
                     .or_else(|_| std::fs::read_to_string(format!("crates/redop/include/{}", h.0)))
+                    .or_else(|_| std::fs::read_to_string(format!("crates/collectives/kernels/{}", h.0)))
                     .unwrap_or(h.1.into())
             })
             .collect(); // TEMP

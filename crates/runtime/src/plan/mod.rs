@@ -13,6 +13,7 @@ pub mod tuning;
 use arrayvec::ArrayVec;
 use redop::__private::OperatorInfo;
 
+pub use packs::natural_alignment;
 pub use shape::Shape;
 
 use crate::call::Call;

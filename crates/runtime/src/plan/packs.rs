@@ -59,7 +59,8 @@ impl Planner<'_> {
         };
         let longest = if shape.reduced.len() > 1 { floor_power(shape.reduced[0].size) } else { MAX_PACK };
         // More than 32 small elements, once widened, would not fit in registers.
-        let pack_of = |bytes: u64| floor_power(bytes / item).min(longest.min(32)).min(self.longest_pack()).max(least);
+        let pack_of =
+            |bytes: u64| floor_power(bytes / item).min(longest.min(32)).min(self.longest_pack()).max(least);
         let preferred = pack_of(if is_light { tuning.light_pack_bytes } else { tuning.heavy_pack_bytes });
 
         let is_plain =

@@ -1,0 +1,167 @@
+//! The few NCCL calls that the benchmark makes.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::path::Path;
+
+use libloading::Library;
+use redop_collectives::Algorithm;
+
+use crate::{Collective, Datatype, Result};
+
+type Handle = *mut c_void;
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct UniqueId([u8; 128]);
+
+pub struct Nccl {
+    library: Library,
+    id: UniqueId,
+}
+
+/// Calls a function of `nccl.h`, whose parameters have these types.
+macro_rules! call {
+    ($nccl:expr, $name:literal($($argument:expr => $ty:ty),*)) => {
+        $nccl.check($name, $nccl.library.get::<unsafe extern "C" fn($($ty),*) -> c_int>($name)?($($argument),*))
+    };
+}
+
+/// # Safety
+///
+/// No other thread may use the environment.
+pub unsafe fn set_driver_variables() {
+    // SAFETY: as the caller promises. Without these, NCCL's ranks on one GPU deadlock.
+    unsafe { set([("CUDA_MODULE_LOADING", "EAGER"), ("CUDA_DEVICE_MAX_CONNECTIONS", "32")]) }
+}
+
+/// # Safety
+///
+/// As above.
+pub unsafe fn set_variables(blocks: u32, algorithm: Option<Algorithm>) {
+    let (blocks, name) = (blocks.to_string(), algorithm.map(|algorithm| algorithm.to_string()));
+    let forced = name
+        .as_deref()
+        .and_then(|name| name.split_once('-'))
+        .filter(|(shape, _)| ["ring", "tree"].contains(shape));
+    // SAFETY: as the caller promises.
+    unsafe {
+        set([
+            ("NCCL_MULTI_RANK_GPU_ENABLE", "1"),
+            ("NCCL_SOCKET_IFNAME", "lo"),
+            ("NCCL_IB_DISABLE", "1"),
+            ("NCCL_RAS_ENABLE", "0"),
+        ]);
+        set([("NCCL_MIN_CTAS", &blocks[..]), ("NCCL_MAX_CTAS", &blocks)]);
+        set(forced
+            .into_iter()
+            .flat_map(|(shape, protocol)| [("NCCL_ALGO", shape), ("NCCL_PROTO", protocol)]));
+    }
+}
+
+/// What the user has set stays.
+unsafe fn set<'a>(variables: impl IntoIterator<Item = (&'a str, &'a str)>) {
+    for (name, value) in variables.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()) {
+        // SAFETY: as the callers promise.
+        unsafe { std::env::set_var(name, value) };
+    }
+}
+
+impl Nccl {
+    pub fn load(path: &Path) -> Result<Self> {
+        // SAFETY: the user says that this is NCCL.
+        unsafe {
+            let (mut nccl, mut id) =
+                (Self { library: Library::new(path)?, id: UniqueId([0; 128]) }, UniqueId([0; 128]));
+            call!(nccl, "ncclGetUniqueId"(&mut id => *mut UniqueId))?;
+            nccl.id = id;
+            Ok(nccl)
+        }
+    }
+
+    fn check(&self, name: &str, status: c_int) -> Result {
+        if status == 0 {
+            return Ok(());
+        }
+        // SAFETY: it gives a static C string.
+        let text = unsafe {
+            CStr::from_ptr(self
+                .library
+                .get::<unsafe extern "C" fn(c_int) -> *const c_char>("ncclGetErrorString")?(
+                status
+            ))
+        };
+        Err(format!("{name}: {}", text.to_string_lossy()).into())
+    }
+
+    pub fn version(&self) -> String {
+        let mut number = 0;
+        // SAFETY: only the number is written.
+        let mut ask = || -> Result { unsafe { call!(self, "ncclGetVersion"(&mut number => *mut c_int)) } };
+        ask().map_or("unknown".into(), |()| {
+            format!("{}.{}.{}", number / 10_000, number / 100 % 100, number % 100)
+        })
+    }
+
+    /// On the current context. All ranks call it together.
+    pub fn join(&self, rank: usize, ranks: usize) -> Result<Comm<'_>> {
+        let mut handle = std::ptr::null_mut();
+        // SAFETY: only the handle is written.
+        unsafe {
+            call!(self, "ncclCommInitRank"(&mut handle => *mut Handle, ranks as c_int => c_int, self.id => UniqueId, rank as c_int => c_int))
+        }?;
+        Ok(Comm { nccl: self, handle })
+    }
+}
+
+/// It and its memory last until the process ends.
+pub struct Comm<'a> {
+    nccl: &'a Nccl,
+    handle: Handle,
+}
+
+impl Comm<'_> {
+    /// All ranks call it together. NCCL's symmetric kernels need a registered window.
+    pub fn allocate(&self, bytes: usize, is_symmetric: bool) -> Result<u64> {
+        const COLLECTIVE_SYMMETRIC: c_int = 1;
+        let (mut address, mut window) = (std::ptr::null_mut(), std::ptr::null_mut());
+        // SAFETY: only the address and the window are written.
+        unsafe {
+            call!(self.nccl, "ncclMemAlloc"(&mut address => *mut Handle, bytes => usize))?;
+            if is_symmetric {
+                call!(self.nccl, "ncclCommWindowRegister"(
+                    self.handle => Handle, address => Handle, bytes => usize, &mut window => *mut Handle, COLLECTIVE_SYMMETRIC => c_int
+                ))?;
+            }
+        }
+        Ok(address as u64)
+    }
+
+    /// # Safety
+    ///
+    /// The addresses must have room for the input and for `outputs` elements.
+    pub unsafe fn sum(
+        &self,
+        collective: Collective,
+        datatype: Datatype,
+        [input, output]: [u64; 2],
+        outputs: usize,
+        stream: Handle,
+    ) -> Result {
+        const SUM: c_int = 0;
+        let datatype: c_int = if datatype == Datatype::Float { 7 } else { 9 };
+        let name = if collective == Collective::AllReduce { "ncclAllReduce" } else { "ncclReduceScatter" };
+        type Function = unsafe extern "C" fn(u64, u64, usize, c_int, c_int, Handle, Handle) -> c_int;
+        // SAFETY: both have this type, and the caller vouches for the addresses.
+        self.nccl.check(name, unsafe {
+            self.nccl.library.get::<Function>(name)?(
+                input,
+                output,
+                outputs,
+                datatype,
+                SUM,
+                self.handle,
+                stream,
+            )
+        })
+    }
+}

@@ -1,0 +1,172 @@
+//! One rank's handle on a group.
+
+use std::any::TypeId;
+use std::fmt;
+use std::sync::Arc;
+
+use redop::__private::OperatorInfo;
+use redop::DeviceValue;
+use redop_runtime::{Buffer, Device, Order};
+use rustc_hash::FxHashMap;
+
+use crate::exchange::Keep;
+use crate::fingerprint::{CallName, Fingerprint, hash_of_types};
+use crate::gpu::GpuRank;
+use crate::group::Group;
+use crate::plan::{Topology, Traits};
+use crate::{Algorithm, Counter, Error};
+
+/// One rank of a group. Every rank makes the same calls in the same order, each from its own thread.
+///
+/// On a GPU most calls queue work on [`device`](Self::device) and return. Ranks that share a GPU first wait
+/// for each other to make the call.
+pub struct Communicator {
+    pub(crate) rank: usize,
+    pub(crate) device: Device,
+    pub(crate) group: Arc<Group>,
+    pub(crate) topology: Topology,
+    pub(crate) forced: Option<Algorithm>,
+    pub(crate) last_algorithm: Option<Algorithm>,
+    pub(crate) gpu: Option<GpuRank>,
+    pub(crate) operators: FxHashMap<TypeId, Known>,
+}
+
+/// What is worked out once for each operator.
+#[derive(Clone, Copy)]
+pub struct Known {
+    pub hashes: [u64; 2],
+    pub traits: Traits,
+}
+
+/// Ends a communicator's calls from any thread. [`Communicator::abort_handle`] makes it.
+#[derive(Clone)]
+pub struct AbortHandle {
+    rank: usize,
+    group: Arc<Group>,
+}
+
+impl AbortHandle {
+    /// Every rank's waiting, queued and later calls fail with [`Error::Aborted`].
+    pub fn abort(&self) {
+        self.group.fail(Error::Aborted { rank: self.rank });
+    }
+}
+
+impl Communicator {
+    /// This rank's number, from 0.
+    pub fn rank(&self) -> usize {
+        self.rank
+    }
+
+    /// The number of ranks.
+    pub fn size(&self) -> usize {
+        self.group.size
+    }
+
+    /// This rank's device, which has a stream of its own.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Sets the [`Order`] of later calls. It starts as that of the device that the rank was made from.
+    pub fn set_order(&mut self, order: Order) {
+        self.device = self.device.with_order(order);
+    }
+
+    /// Forces an algorithm on later calls, or with `None` leaves the choice to the cost model.
+    pub fn set_algorithm(&mut self, algorithm: Option<Algorithm>) {
+        self.forced = algorithm;
+    }
+
+    /// What the last call used on a GPU.
+    pub fn last_algorithm(&self) -> Option<Algorithm> {
+        self.last_algorithm
+    }
+
+    /// Waits for all of this rank's queued work, and returns the communicator's fault if it has one.
+    pub fn synchronize(&mut self) -> Result<(), Error> {
+        self.poisoning(|this| {
+            this.device.synchronize()?;
+            this.check()?;
+            this.gpu.iter_mut().for_each(GpuRank::pass);
+            Ok(())
+        })
+    }
+
+    /// The same as [`AbortHandle::abort`].
+    pub fn abort(&self) {
+        self.abort_handle().abort();
+    }
+
+    /// A handle that another thread can abort with, while this one is in a call.
+    pub fn abort_handle(&self) -> AbortHandle {
+        AbortHandle { rank: self.rank, group: self.group.clone() }
+    }
+
+    /// A buffer of zeros that peers can read and write where it lies, with no staging. All ranks ask for one
+    /// together, with the same type and length. Its memory is freed when all have dropped theirs.
+    pub fn symmetric<T: DeviceValue>(&mut self, len: usize) -> Result<Buffer<T>, Error> {
+        self.poisoning(|this| {
+            let hashes = this.known(&OperatorInfo::of::<T, Keep>()).hashes;
+            let fingerprint =
+                Fingerprint::new((CallName::Symmetric, Order::Fastest, None), len as u64, 0, hashes, 0);
+            this.check()?;
+            match &this.gpu {
+                Some(gpu) => gpu.symmetric(&this.group, fingerprint, len),
+                None => {
+                    let agree = |fingerprints, _| Fingerprint::check(fingerprints);
+                    this.group.meet((this.rank, this.group.everyone()), fingerprint, (), agree)?;
+                    Ok(this.device.zeros(len)?)
+                }
+            }
+        })
+    }
+
+    /// Waits, and gives the totals of each primitive that has run on this rank. There are none unless
+    /// [`Config::with_counters`](crate::Config::with_counters) was set and the rank is on a GPU.
+    pub fn counters(&mut self) -> Result<Vec<Counter>, Error> {
+        self.synchronize()?;
+        self.gpu.as_ref().map_or(Ok(Vec::new()), GpuRank::counters)
+    }
+
+    pub(crate) fn known(&mut self, operator: &OperatorInfo) -> Known {
+        *self.operators.entry(operator.id).or_insert_with(|| Known {
+            hashes: hash_of_types(operator),
+            traits: Traits::of(operator, self.topology.has_switch),
+        })
+    }
+
+    /// The fault so far, as this rank's GPU or the host has seen it.
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        self.gpu.as_ref().and_then(GpuRank::fault).map_or_else(|| self.group.check(), Err)
+    }
+
+    /// Whatever stops this rank from doing its part must also stop those who wait for it.
+    pub(crate) fn poisoning<R>(
+        &mut self,
+        call: impl FnOnce(&mut Self) -> Result<R, Error>,
+    ) -> Result<R, Error> {
+        call(self).inspect_err(|error| self.group.fail(error.clone().blamed_on(self.rank)))
+    }
+}
+
+/// Waits for this rank's queued work. A peer that then makes another call gets [`Error::Departed`].
+impl Drop for Communicator {
+    fn drop(&mut self) {
+        // If this fails the context is lost, and nothing is running.
+        let _ = self.device.synchronize();
+        self.group.depart(self.rank);
+    }
+}
+
+impl fmt::Debug for Communicator {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "Communicator(rank {} of {} on {})", self.rank, self.size(), self.device)
+    }
+}
+
+impl fmt::Debug for AbortHandle {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "AbortHandle(rank {})", self.rank)
+    }
+}

@@ -1,0 +1,68 @@
+//! What can go wrong.
+
+use std::time::Duration;
+
+use crate::Algorithm;
+
+/// An error from a communicator. Once a collective has failed on any rank, every later one fails on all.
+/// The devices stay usable, and a new communicator works.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its fields")]
+pub enum Error {
+    #[error(transparent)]
+    Runtime(#[from] redop_runtime::Error),
+
+    #[error("{setting} is {value}; it must be {allowed}")]
+    BadConfig { setting: &'static str, value: String, allowed: &'static str },
+
+    #[error("rank {cpu} is on the CPU and rank {gpu} on a GPU; all must be on one kind of device")]
+    MixedDevices { cpu: usize, gpu: usize },
+
+    #[error("{ranks} ranks cannot run at once on GPU {gpu}, which has {multiprocessors} multiprocessors")]
+    TooManyOnOneGpu { gpu: usize, ranks: usize, multiprocessors: u32 },
+
+    #[error("GPU {from} cannot map the memory of GPU {to}")]
+    NoPeerAccess { from: usize, to: usize },
+
+    #[error(
+        "{call}: {len} elements do not divide among {ranks} ranks; pad them, or use `reduce_scatter_uneven`"
+    )]
+    Indivisible { call: &'static str, len: u64, ranks: usize },
+
+    #[error("{call}: the lengths {lengths:?} do not fit; {needed}")]
+    WrongLengths { call: &'static str, lengths: Vec<usize>, needed: String },
+
+    #[error("{call}: {algorithm} was forced, but {reason}")]
+    Unsuitable { call: &'static str, algorithm: Algorithm, reason: &'static str },
+
+    /// Ranks disagree on a call. `rank` is the first that differs from rank 0.
+    #[error("{call}: {difference}")]
+    Mismatch { call: &'static str, rank: usize, difference: String },
+
+    #[error("rank {rank} did not take part within {timeout:?}")]
+    Timeout { rank: usize, timeout: Duration },
+
+    #[error("rank {rank} aborted the communicator")]
+    Aborted { rank: usize },
+
+    #[error("rank {rank} dropped its communicator before this call")]
+    Departed { rank: usize },
+
+    #[error("rank {rank} failed: {cause}")]
+    RankFailed { rank: usize, cause: String },
+}
+
+impl Error {
+    /// The error as other ranks, and later calls, get it.
+    pub(crate) fn blamed_on(self, rank: usize) -> Self {
+        match self {
+            Self::Mismatch { .. }
+            | Self::Timeout { .. }
+            | Self::Aborted { .. }
+            | Self::Departed { .. }
+            | Self::RankFailed { .. } => self,
+            own => Self::RankFailed { rank, cause: own.to_string() },
+        }
+    }
+}

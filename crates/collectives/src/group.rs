@@ -1,0 +1,169 @@
+//! What the ranks of one process share: places to meet, and the news of a failure.
+
+use std::any::Any;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use rustc_hash::FxHashMap;
+
+use crate::fingerprint::Fingerprint;
+use crate::gpu::Status;
+use crate::{Error, MAX_RANKS, PerRank};
+
+/// Ranks that keep pace arrive within this, which is less than going to sleep and waking would take.
+const SPIN: Duration = Duration::from_micros(200);
+
+/// A bit for each rank.
+pub type RankSet = u32;
+
+pub struct Group {
+    pub size: usize,
+    pub timeout: Duration,
+    /// One for each rank on a GPU, which its kernels watch.
+    statuses: Vec<Arc<Status>>,
+    state: Mutex<State>,
+    changed: Condvar,
+    changes: AtomicU64,
+}
+
+#[derive(Default)]
+struct State {
+    failure: Option<Error>,
+    departed: RankSet,
+    tables: FxHashMap<RankSet, Table>,
+}
+
+#[derive(Default)]
+struct Table {
+    seats: [Option<(Fingerprint, Box<dyn Any + Send>)>; MAX_RANKS],
+    outcomes: [Option<Result<Arc<dyn Any + Send + Sync>, Error>>; MAX_RANKS],
+}
+
+fn ranks_in(set: RankSet) -> impl Iterator<Item = usize> + Clone {
+    (0..MAX_RANKS).filter(move |rank| set >> rank & 1 == 1)
+}
+
+impl Group {
+    pub fn new(size: usize, timeout: Duration, statuses: Vec<Arc<Status>>) -> Self {
+        Self {
+            size,
+            timeout,
+            statuses,
+            state: Mutex::default(),
+            changed: Condvar::new(),
+            changes: AtomicU64::new(0),
+        }
+    }
+
+    pub fn everyone(&self) -> RankSet {
+        (1 << self.size) - 1
+    }
+
+    pub fn check(&self) -> Result<(), Error> {
+        self.state.lock().failure.clone().map_or(Ok(()), Err)
+    }
+
+    /// Ends every wait, on the host and on the GPUs. The first failure is the one that is kept.
+    pub fn fail(&self, error: Error) {
+        let mut state = self.state.lock();
+        state.failure.get_or_insert(error);
+        self.statuses.iter().for_each(|status| status.stop());
+        self.announce(state);
+    }
+
+    /// The rank's work has all ended. That is a failure only for those who then wait for it.
+    pub fn depart(&self, rank: usize) {
+        let mut state = self.state.lock();
+        state.departed |= 1 << rank;
+        self.statuses.iter().for_each(|status| status.set_departed(state.departed));
+        self.announce(state);
+    }
+
+    fn announce(&self, state: MutexGuard<State>) {
+        drop(state);
+        self.changes.fetch_add(1, Ordering::Release);
+        self.changed.notify_all();
+    }
+
+    /// Waits until all `members` have brought an item. The last gives them all to `conclude`, in the order of
+    /// their ranks, and each gets what that makes. Ranks that bring different types have made different calls.
+    pub fn meet<Item: Send + 'static, Made: Send + Sync + 'static>(
+        &self,
+        (rank, members): (usize, RankSet),
+        fingerprint: Fingerprint,
+        item: Item,
+        conclude: impl FnOnce(PerRank<(usize, Fingerprint)>, Vec<Item>) -> Result<Made, Error>,
+    ) -> Result<Arc<Made>, Error> {
+        let mut state = self.state.lock();
+        state.failure.clone().map_or(Ok(()), Err)?;
+        let table = state.tables.entry(members).or_default();
+        table.seats[rank] = Some((fingerprint, Box::new(item)));
+        let outcome = if ranks_in(members).any(|member| table.seats[member].is_none()) {
+            self.wait_at(state, rank, members)?
+        } else {
+            let seats =
+                ranks_in(members).filter_map(|member| table.seats[member].take().map(|seat| (member, seat)));
+            let (fingerprints, items): (PerRank<_>, Vec<_>) =
+                seats.map(|(member, (fingerprint, item))| ((member, fingerprint), item)).unzip();
+            // All the others are waiting, and no longer time out, so the lock is free for an abort meanwhile.
+            let outcome =
+                MutexGuard::unlocked(&mut state, || {
+                    match items.into_iter().map(|item| item.downcast().map(|item| *item)).collect() {
+                        Ok(items) => conclude(fingerprints, items)
+                            .map(|made| Arc::new(made) as Arc<dyn Any + Send + Sync>),
+                        Err(_) => Err(Fingerprint::check(fingerprints)
+                            .expect_err("each type of item has its own calls")),
+                    }
+                });
+            let table = state.tables.entry(members).or_default();
+            for other in ranks_in(members & !(1 << rank)) {
+                table.outcomes[other] = Some(outcome.clone());
+            }
+            self.announce(state);
+            outcome?
+        };
+        Ok(outcome.downcast().expect("ranks that bring one type of item get one type back"))
+    }
+
+    fn wait_at(
+        &self,
+        mut state: MutexGuard<State>,
+        rank: usize,
+        members: RankSet,
+    ) -> Result<Arc<dyn Any + Send + Sync>, Error> {
+        let start = Instant::now();
+        loop {
+            let (failure, departed) = (state.failure.clone(), ranks_in(state.departed & members).next());
+            let table = state.tables.entry(members).or_default();
+            if let Some(outcome) = table.outcomes[rank].take() {
+                return outcome;
+            }
+            let is_concluding = table.seats[rank].is_none();
+            let late = ranks_in(members).find(|&member| table.seats[member].is_none());
+            let timed_out = late.filter(|_| start.elapsed() >= self.timeout);
+            let trouble = failure
+                .or(departed.map(|rank| Error::Departed { rank }))
+                .or(timed_out.map(|rank| Error::Timeout { rank, timeout: self.timeout }));
+            if let (Some(error), false) = (trouble, is_concluding) {
+                // Its empty seat must not be blamed by another rank, so the failure is recorded first.
+                let item = table.seats[rank].take();
+                state.failure.get_or_insert(error.clone());
+                drop((state, item));
+                return Err(error);
+            }
+            let seen = self.changes.load(Ordering::Acquire);
+            if start.elapsed() < SPIN {
+                MutexGuard::unlocked(&mut state, || {
+                    while self.changes.load(Ordering::Acquire) == seen && start.elapsed() < SPIN {
+                        std::hint::spin_loop();
+                    }
+                });
+            } else {
+                let rest = self.timeout.saturating_sub(start.elapsed());
+                self.changed.wait_for(&mut state, rest.max(Duration::from_millis(1)));
+            }
+        }
+    }
+}

@@ -1,0 +1,128 @@
+use fastrand::Rng;
+
+use super::*;
+use crate::Config;
+
+const F32_SUM: Traits = Traits {
+    input_bytes: 4,
+    acc_bytes: 4,
+    out_bytes: 4,
+    commutative: true,
+    switch: Some((Operation::Add, true)),
+};
+
+fn topology(ranks: usize, link: Link, config: &Config) -> Topology {
+    let places: Vec<_> = (0..ranks)
+        .map(|gpu| Place { gpu: gpu * usize::from(link != Link::OneGpu), multiprocessors: 132 })
+        .collect();
+    Topology::new(&places, link, link == Link::NvLink, config).unwrap()
+}
+
+fn request(kind: Kind, count: u64, ranks: usize, operator: Traits) -> Request {
+    Request { kind, parts: even_parts(count, ranks), operator, is_pairwise: false }
+}
+
+fn random_request(random: &mut Rng, ranks: usize) -> Request {
+    let mut size = || 1 + (random.u64(..16 << 10) >> random.u32(..15));
+    let (input_bytes, acc_bytes, out_bytes) = (size(), size(), size());
+    let operator = Traits { input_bytes, acc_bytes, out_bytes, commutative: random.bool(), switch: None };
+    let kind = [Kind::ReduceScatter, Kind::AllGather, Kind::AllReduce][random.usize(..3)];
+    Request {
+        is_pairwise: random.bool(),
+        ..request(kind, random.u64(..1 << 36) >> random.u32(..37), ranks, operator)
+    }
+}
+
+#[test]
+fn every_plan_stays_within_its_memory_and_blocks() {
+    let mut random = Rng::with_seed(1);
+    for _ in 0..20_000 {
+        let ranks = random.usize(1..=16);
+        let config = Config::default()
+            .with_memory_bytes((8 << 20) << random.u32(..8))
+            .with_max_blocks(random.u32(1..=128));
+        let topology = topology(ranks, [Link::OneGpu, Link::NvLink, Link::Pcie][random.usize(..3)], &config);
+        let request = random_request(&mut random, ranks);
+        let forced = Algorithm::ALL.get(random.usize(..12)).copied();
+        let Ok(plan) = Plan::new(&request, &topology, forced) else {
+            assert!(forced.is_some_and(|forced| forced != Algorithm::PeerLoads));
+            continue;
+        };
+        let (ranks, Traits { input_bytes, out_bytes, .. }) = (ranks as u64, request.operator);
+        let padded = |bytes: u64| (plan.chunk * bytes).next_multiple_of(16);
+        let used = match (plan.algorithm, plan.kind) {
+            (Algorithm::LowLatency, _) => {
+                2 * ranks * plan.chunk / plan.pack * (plan.pack * input_bytes).div_ceil(8) * 16
+            }
+            (Algorithm::Ring(_), _) => plan.blocks * 16 * 4 * plan.slot_bytes,
+            (Algorithm::Tree(_), _) => plan.blocks * 8 * plan.ports * 4 * plan.slot_bytes,
+            (_, Kind::AllGather) => plan.blocks * 2 * padded(input_bytes),
+            (_, Kind::ReduceScatter) => plan.blocks * 2 * ranks * padded(input_bytes),
+            (_, Kind::AllReduce) => plan.blocks * ranks * (2 * padded(input_bytes) + padded(out_bytes)),
+        };
+        assert!(
+            plan.region.start + used <= plan.region.end && plan.region.end <= topology.memory_bytes,
+            "{plan:?}"
+        );
+        assert!(
+            (1..=topology.max_blocks).contains(&plan.blocks)
+                && plan.chunk > 0
+                && plan.chunk.is_multiple_of(plan.pack)
+        );
+    }
+}
+
+#[test]
+fn nothing_is_chosen_that_the_link_the_operator_or_the_order_forbids() {
+    let mut random = Rng::with_seed(2);
+    let mut rings = 0;
+    for _ in 0..20_000 {
+        let (ranks, link) = (random.usize(2..=16), [Link::NvLink, Link::Pcie][random.usize(..2)]);
+        let mut request = random_request(&mut random, ranks);
+        request.operator = Traits { commutative: request.operator.commutative, ..F32_SUM };
+        let algorithm =
+            Plan::new(&request, &topology(ranks, link, &Config::default()), None).unwrap().algorithm;
+        assert!(link == Link::NvLink || algorithm.protocol() != Some(Protocol::LL128));
+        assert_ne!(algorithm, Algorithm::Multicast, "its float sums are opt-in");
+        if matches!(algorithm, Algorithm::Ring(_)) && request.kind != Kind::AllGather {
+            assert!(request.operator.commutative && !request.is_pairwise);
+            rings += 1;
+        }
+    }
+    assert!(rings > 0);
+}
+
+#[test]
+fn small_messages_are_pushed_and_large_ones_loaded() {
+    let choice = |count, link, config: &Config| {
+        Plan::new(&request(Kind::ReduceScatter, count, 8, F32_SUM), &topology(8, link, config), None)
+            .unwrap()
+            .algorithm
+    };
+    assert_eq!(choice(1 << 10, Link::OneGpu, &Config::default()), Algorithm::LowLatency);
+    assert_eq!(choice(1 << 25, Link::OneGpu, &Config::default()), Algorithm::PeerLoads);
+    assert_eq!(
+        choice(1 << 25, Link::NvLink, &Config::default().with_varying_sums(true)),
+        Algorithm::Multicast
+    );
+}
+
+#[test]
+fn unlike_gpus_agree_on_what_fits_them_all() {
+    let mut places = [(0, 132), (1, 108), (1, 108), (1, 108), (1, 108), (2, 58)]
+        .map(|(gpu, multiprocessors)| Place { gpu, multiprocessors });
+    let plan = |places: &[Place]| {
+        let topology = Topology::new(places, Link::Pcie, false, &Config::default()).unwrap();
+        Plan::new(&request(Kind::AllReduce, 1 << 26, 6, F32_SUM), &topology, Some(Algorithm::PeerLoads))
+            .unwrap()
+    };
+    let first = plan(&places);
+    assert_eq!(first.blocks, 27);
+    for _ in 0..places.len() {
+        places.rotate_left(1);
+        assert_eq!(plan(&places), first);
+    }
+    let crowded =
+        Topology::new(&[Place { gpu: 0, multiprocessors: 14 }; 16], Link::OneGpu, false, &Config::default());
+    assert_eq!(crowded, Err(crate::Error::TooManyOnOneGpu { gpu: 0, ranks: 16, multiprocessors: 14 }));
+}

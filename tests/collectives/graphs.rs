@@ -1,0 +1,176 @@
+//! Calls replayed from CUDA graphs. Ranks do not meet on the host then, so these reach the kernels' own waits.
+
+use std::sync::Barrier;
+use std::time::Duration;
+
+use cudarc::driver::CudaGraph;
+use cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
+use redop::ops::{Max, TopK};
+use redop_collectives::{Algorithm, Communicator, Error, Protocol};
+use redop_runtime::Order;
+use redop_tests::probes::{TreeHash, random, reference_of};
+
+use crate::ranks::*;
+
+fn capture(comm: &mut Communicator, calls: impl FnOnce(&mut Communicator) -> Result<(), Error>) -> CudaGraph {
+    let stream = comm.device().stream().unwrap().clone();
+    stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL).unwrap();
+    calls(comm).unwrap();
+    let graph = stream
+        .end_capture(CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH)
+        .unwrap()
+        .unwrap();
+    graph.upload().unwrap();
+    graph
+}
+
+/// Ranks on one GPU must all have launched before any does something else.
+fn replay(graph: &CudaGraph, together: &Barrier) {
+    together.wait();
+    graph.launch().unwrap();
+    together.wait();
+}
+
+#[test]
+fn a_replay_takes_new_data() {
+    let Some(device) = redop_tests::gpu() else { return };
+    let (_room, together) = (Room::whole_gpu(), Barrier::new(3));
+    succeed(on_devices(&vec![device; 3], small(), |mut comm| {
+        let rank = comm.rank() as i32;
+        for algorithm in without_multicast() {
+            comm.set_algorithm(Some(algorithm));
+            let mut buffer = comm.symmetric::<i32>(5001)?;
+            let graph = capture(&mut comm, |comm| comm.all_reduce_in_place(&Max, &mut buffer));
+            for round in 0..4 {
+                comm.device()
+                    .write(&mut buffer, &(0..5001).map(|at| at - 9 * round + rank).collect::<Vec<_>>())?;
+                replay(&graph, &together);
+                expect(
+                    &mut comm,
+                    &buffer,
+                    &(0..5001).map(|at| at - 9 * round + 2).collect::<Vec<_>>(),
+                    "a replay",
+                );
+            }
+        }
+        Ok(())
+    }));
+}
+
+#[test]
+fn top_k_over_a_split_vocabulary() {
+    let Some(device) = redop_tests::gpu() else { return };
+    const LENGTHS: [usize; 2] = [16_001, 15_999];
+    let (_room, together) = (Room::whole_gpu(), Barrier::new(2));
+    succeed(on_devices(&vec![device.with_order(Order::Pairwise); 2], small(), |mut comm| {
+        let (rank, device) = (comm.rank(), comm.device().clone());
+        let (mut logits, mut tops, mut hashes) =
+            (device.zeros::<u32>(2 * 32_000)?, device.zeros(2)?, device.zeros(2)?);
+        let graph = capture(&mut comm, |comm| {
+            let own = logits.strided(rank * LENGTHS[0], &[2, LENGTHS[rank]], &[32_000, 1])?;
+            comm.reduce_sharded_into(&TopK::<4>, &own, 1, &LENGTHS, &mut tops)?;
+            comm.barrier()?;
+            comm.reduce_sharded_into(&TreeHash, &own, 1, &LENGTHS, &mut hashes)
+        });
+        for round in 0..3 {
+            let values = random::<u32>(round, 2 * 32_000);
+            device.write(&mut logits, &values)?;
+            replay(&graph, &together);
+            expect(
+                &mut comm,
+                &tops,
+                &values.chunks(32_000).map(|row| reference_of(&TopK::<4>, row)).collect::<Vec<_>>(),
+                "top-k",
+            );
+            expect(
+                &mut comm,
+                &hashes,
+                &values.chunks(32_000).map(|row| reference_of(&TreeHash, row)).collect::<Vec<_>>(),
+                "subtrees",
+            );
+        }
+        Ok(())
+    }));
+}
+
+#[test]
+fn a_graph_keeps_its_buffers() {
+    let Some(device) = redop_tests::gpu() else { return };
+    let (_room, together) = (Room::whole_gpu(), Barrier::new(2));
+    succeed(on_devices(&vec![device; 2], small(), |mut comm| {
+        for is_symmetric in [false, true] {
+            let (input, mut output) =
+                (buffer_of(&mut comm, &[7; 1 << 20], is_symmetric)?, comm.device().zeros::<i32>(1 << 20)?);
+            let graph = capture(&mut comm, |comm| comm.all_reduce(&Max, &input, &mut output));
+            drop(input);
+            let _in_its_place = buffer_of(&mut comm, &[8; 1 << 20], is_symmetric)?;
+            replay(&graph, &together);
+            expect(&mut comm, &output, &[7; 1 << 20], "a dropped input");
+        }
+        Ok(())
+    }));
+}
+
+/// Ranks 0 and 1 replay a call, and rank 2 does `instead`.
+fn without_rank_2(
+    algorithm: Algorithm,
+    timeout: Duration,
+    instead: fn(Communicator) -> Option<Communicator>,
+) -> Option<Error> {
+    let device = redop_tests::gpu()?;
+    let (_room, together) = (Room::whole_gpu(), Barrier::new(3));
+    let errors = on_devices(
+        &vec![device.clone(); 3],
+        small().with_algorithm(algorithm).with_timeout(timeout),
+        |mut comm| {
+            let mut buffer = comm.device().zeros::<i32>(5001).unwrap();
+            let graph = capture(&mut comm, |comm| comm.all_reduce_in_place(&Max, &mut buffer));
+            together.wait();
+            if comm.rank() == 2 {
+                together.wait();
+                let _kept = instead(comm);
+                together.wait();
+                return None;
+            }
+            graph.launch().unwrap();
+            together.wait();
+            let error = comm.synchronize().unwrap_err();
+            assert!(matches!(buffer.to_vec(), Err(redop_runtime::Error::Collective { .. })));
+            together.wait();
+            Some(error)
+        },
+    );
+    assert_eq!(errors[0], errors[1]);
+    assert_eq!(
+        on_devices(&[device.clone(), device], small(), |mut comm| comm
+            .barrier()
+            .and_then(|()| comm.synchronize())),
+        [Ok(()), Ok(())]
+    );
+    errors[0].clone()
+}
+
+#[test]
+fn a_kernel_times_out() {
+    let timeout = Duration::from_millis(100);
+    for algorithm in [Algorithm::LowLatency, Algorithm::PeerLoads, Algorithm::Ring(Protocol::LL)] {
+        assert!(
+            without_rank_2(algorithm, timeout, Some)
+                .is_none_or(|error| error == Error::Timeout { rank: 2, timeout })
+        );
+    }
+}
+
+#[test]
+fn a_kernel_is_aborted() {
+    let error = without_rank_2(Algorithm::PeerLoads, Duration::from_secs(20), |comm| {
+        Some(comm).inspect(Communicator::abort)
+    });
+    assert!(error.is_none_or(|error| error == Error::Aborted { rank: 2 }));
+}
+
+#[test]
+fn a_kernel_sees_a_peer_depart() {
+    let error = without_rank_2(Algorithm::LowLatency, Duration::from_secs(20), |_| None);
+    assert!(error.is_none_or(|error| error == Error::Departed { rank: 2 }));
+}

@@ -1,0 +1,101 @@
+//! Runs a thread for each rank.
+
+use std::sync::{Condvar, Mutex};
+use std::time::Duration;
+
+use redop::DeviceValue;
+use redop_collectives::{Algorithm, Communicator, Config, Error};
+use redop_runtime::{Buffer, Device};
+
+/// Tests run side by side, but all their blocks must fit on the GPU at once.
+pub struct Room(usize);
+
+const WHOLE_GPU: usize = 100;
+static TAKEN: Mutex<usize> = Mutex::new(0);
+static FREED: Condvar = Condvar::new();
+
+impl Room {
+    fn for_blocks(blocks: usize) -> Self {
+        let multiprocessors =
+            redop_runtime::inspect::gpus().ok().and_then(|gpus| Some(gpus.first()?.target.multiprocessors));
+        let share = multiprocessors
+            .map_or(0, |all| (blocks.saturating_mul(WHOLE_GPU) / all as usize + 1).min(WHOLE_GPU));
+        *FREED.wait_while(TAKEN.lock().unwrap(), |taken| *taken + share > WHOLE_GPU).unwrap() += share;
+        Self(share)
+    }
+
+    pub fn whole_gpu() -> Self {
+        Self::for_blocks(usize::MAX)
+    }
+}
+
+impl Drop for Room {
+    fn drop(&mut self) {
+        *TAKEN.lock().unwrap() -= self.0;
+        FREED.notify_all();
+    }
+}
+
+/// With so little memory, short messages already go round every buffer many times.
+pub fn small() -> Config {
+    Config::default().with_memory_bytes(8 << 20).with_timeout(Duration::from_secs(40))
+}
+
+/// Each rank has at most 2 blocks.
+pub fn on_ranks<R: Send>(ranks: usize, config: Config, work: impl Fn(Communicator) -> R + Sync) -> Vec<R> {
+    let blocks = if ranks > 8 { 1 } else { 2 };
+    let _room = Room::for_blocks(blocks * ranks);
+    on_devices(&vec![redop_tests::device(); ranks], config.with_max_blocks(blocks as u32), work)
+}
+
+/// The caller holds a [`Room`].
+pub fn on_devices<R: Send>(
+    devices: &[Device],
+    config: Config,
+    work: impl Fn(Communicator) -> R + Sync,
+) -> Vec<R> {
+    let comms = Communicator::local(devices, config).unwrap();
+    std::thread::scope(|scope| {
+        let ranks: Vec<_> = comms.into_iter().map(|comm| scope.spawn(|| work(comm))).collect();
+        ranks.into_iter().map(|rank| rank.join().unwrap()).collect()
+    })
+}
+
+#[track_caller]
+pub fn succeed(results: Vec<Result<(), Error>>) {
+    assert!(results.iter().all(Result::is_ok), "{results:#?}");
+}
+
+pub fn without_multicast() -> impl Iterator<Item = Algorithm> {
+    Algorithm::ALL.iter().copied().filter(|&algorithm| algorithm != Algorithm::Multicast)
+}
+
+pub fn buffer_of<T: DeviceValue>(
+    comm: &mut Communicator,
+    values: &[T],
+    is_symmetric: bool,
+) -> Result<Buffer<T>, Error> {
+    let mut buffer =
+        if is_symmetric { comm.symmetric(values.len())? } else { comm.device().zeros(values.len())? };
+    comm.device().write(&mut buffer, values)?;
+    Ok(buffer)
+}
+
+/// Waits, and names the first element that differs.
+#[track_caller]
+pub fn expect<T: DeviceValue + PartialEq + std::fmt::Debug>(
+    comm: &mut Communicator,
+    found: &Buffer<T>,
+    expected: &[T],
+    what: &str,
+) {
+    let place = format!("{what}, {:?}, rank {}", comm.last_algorithm(), comm.rank());
+    if let Err(error) = comm.synchronize() {
+        panic!("{place}: {error}");
+    }
+    let found = found.to_vec().unwrap();
+    assert_eq!(found.len(), expected.len(), "{place}");
+    if let Some(at) = (0..found.len()).find(|&at| found[at] != expected[at]) {
+        panic!("{place}: element {at} of {} is {:?}, not {:?}", found.len(), found[at], expected[at]);
+    }
+}
