@@ -48,8 +48,8 @@ struct Options {
     /// The ranks, a thread each. They take the machine's GPUs in turn
     #[arg(short = 't', long, default_value = "2")]
     nthreads: usize,
-    /// The calls in a graph
-    #[arg(short = 'n', long, default_value = "20", value_parser = clap::value_parser!(u64).range(1..))]
+    /// The calls in a graph. A large size gets fewer, down to 8
+    #[arg(short = 'n', long, default_value = "200", value_parser = clap::value_parser!(u64).range(1..))]
     iters: u64,
     /// The timed replays of it
     #[arg(short = 'G', long, default_value = "5", value_parser = clap::value_parser!(u64).range(1..))]

@@ -158,6 +158,7 @@ impl<'a> Rank<'a> {
                 Collective::AllReduce => (count, 0),
             };
             let start_of = |call: usize| call % (len / count) * count;
+            let calls = (options.iters as usize).min(((256 << 20) / size).max(8));
             for &who in &everyone {
                 let output = &mut outputs[usize::from(who == Who::Staged)];
                 let of_nccl = self.nccl.as_ref().filter(|_| matches!(who, Who::Nccl | Who::NcclSymmetric));
@@ -168,7 +169,7 @@ impl<'a> Rank<'a> {
                     results * size_of::<T>(),
                 )?;
                 self.comm.set_order(if who == Who::Pairwise { Order::Pairwise } else { Order::Fastest });
-                let micros = self.time(|this, call| {
+                let micros = self.time(calls, |this, call| {
                     let start = start_of(call);
                     if let (Some(pair), Some((nccl, _))) = (of_nccl, &this.nccl) {
                         let addresses = pair.map(|base| base + (start * size_of::<T>()) as u64);
@@ -199,7 +200,7 @@ impl<'a> Rank<'a> {
     }
 
     /// The median time of a call in a replayed graph, in microseconds. `queue` is given the call's number.
-    fn time(&mut self, mut queue: impl FnMut(&mut Self, usize) -> Result) -> Result<f64> {
+    fn time(&mut self, calls: usize, mut queue: impl FnMut(&mut Self, usize) -> Result) -> Result<f64> {
         let (Shared { options, together, .. }, stream) = (self.shared, self.stream.clone());
         let together = || {
             together.wait();
@@ -211,7 +212,7 @@ impl<'a> Rank<'a> {
         self.comm.synchronize()?;
         together();
         stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)?;
-        (0..options.iters as usize).try_for_each(|call| queue(self, call))?;
+        (0..calls).try_for_each(|call| queue(self, call))?;
         let graph = stream
             .end_capture(CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH)?
             .ok_or("nothing was queued")?;
@@ -233,7 +234,7 @@ impl<'a> Rank<'a> {
             .map(|pair| pair[0].elapsed_ms(&pair[1]))
             .collect::<std::result::Result<Vec<_>, _>>()?;
         times.sort_by(f32::total_cmp);
-        Ok(f64::from(times[times.len() / 2]) * 1e3 / options.iters as f64)
+        Ok(f64::from(times[times.len() / 2]) * 1e3 / calls as f64)
     }
 
     /// The last rank to get here prints the slowest rank's time.

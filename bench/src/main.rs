@@ -29,8 +29,6 @@ struct Options {
     /// Time the CPU device instead.
     #[arg(long)]
     cpu: bool,
-    #[arg(long)]
-    tune: Vec<String>,
 }
 
 fn main() -> Result {
@@ -63,25 +61,7 @@ fn main() -> Result {
     let timer = timer::Timer::new(&device)?;
     for case in &cases {
         for contender in (case.prepare)(cub.as_ref())? {
-            if let Err(error) = contender.measure(&case.name, &timer) {
-                println!("FAILED {error}");
-            }
-        }
-    }
-    for tune in &options.tune {
-        let (tuning, filter) = tune.split_once('@').unwrap_or((tune, ""));
-        redop_runtime::set_tuning(tuning);
-        println!("{}", serde_json::json!({"tune": tuning}));
-        let chosen: Vec<_> = cases
-            .iter()
-            .filter(|case| filter.split('|').any(|f| f.split('+').all(|f| case.name.contains(f))))
-            .collect();
-        chosen.par_iter().try_for_each(|case| (case.prepare)(None).map(drop))?;
-        for case in chosen {
-            for mut contender in (case.prepare)(None)? {
-                contender.check = Box::new(|| Ok(()));
-                contender.measure(&case.name, &timer)?;
-            }
+            contender.measure(&case.name, &timer)?;
         }
     }
     Ok(())

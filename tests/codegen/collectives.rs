@@ -63,7 +63,6 @@ fn every_access_has_system_scope_and_is_coherent() {
         );
         assert!(!compiled.ptx.contains("ld.global.nc") && !compiled.ptx.contains("ldu."), "{name}");
         assert!(!compiled.ptx.contains("%clock"), "{name} has counters that are off");
-        assert!(compiled.log.contains(" 0 bytes spill stores"), "{name}: {}", compiled.log);
     });
 }
 

@@ -7,14 +7,15 @@ use std::io::Write;
 
 use redop_runtime::Device;
 
-/// The device under test. With `REDOP_DEVICE=gpu`, a missing GPU fails the test.
+/// The device under test. With `REDOP_DEVICE=gpu`, a missing GPU fails the test. It gives small inputs the
+/// kernels of large ones, which `Device::best` does not.
 pub fn device() -> Device {
     let device = Device::best().unwrap_or_else(|error| panic!("{error}"));
     if !device.is_gpu() {
         static ONCE: std::sync::Once = std::sync::Once::new();
         ONCE.call_once(|| not_run("the GPU's side of these tests"));
     }
-    device
+    redop_runtime::__private::always_specialising(device, true)
 }
 
 /// The device, for a test that only a GPU can run. Otherwise this says that the test did not run.

@@ -122,7 +122,8 @@ fn random_views<T: Element, P: Probe + Reduction<T>>() {
     let (device, values) = (P::on(&device()), random::<T>(4, 1 << 19));
     let buffer = device.upload(&values).unwrap();
     let mut random = Rng::with_seed((size_of::<T>() * 100 + size_of::<P::Out>()) as u64 + P::ORDER as u64);
-    for _ in 0..50 {
+    for turn in 0..60 {
+        let device = redop_runtime::__private::always_specialising(device.clone(), turn < 45);
         let shape = random_shape(&mut random, 1 << 17);
         let layout = Layout::random(&mut random, &shape, values.len());
         check::<T, P>(&device, &values, &buffer, &layout, &random_axes(&mut random, shape.len()));

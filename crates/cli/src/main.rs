@@ -1,5 +1,6 @@
 //! The `redop` command.
 
+mod cache;
 mod doctor;
 mod dtype;
 mod emit;
@@ -23,6 +24,8 @@ enum Command {
     Doctor,
     /// Print the CUDA source, PTX or register use of a built-in operator
     Emit(emit::Options),
+    /// Show or clear the cache of compiled kernels
+    Cache(cache::Options),
 }
 
 fn main() -> ExitCode {
@@ -31,6 +34,7 @@ fn main() -> ExitCode {
         Command::Stats(options) => stats::run(&options, out),
         Command::Doctor => doctor::run(out),
         Command::Emit(options) => emit::run(&options, out),
+        Command::Cache(options) => cache::run(&options, out),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

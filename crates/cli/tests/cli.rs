@@ -129,7 +129,7 @@ fn doctor_says_what_is_missing() {
     );
     // With no GPU, or with no NVRTC for it, asking for one fails.
     assert!(!redop(&["doctor"], &[("REDOP_NVRTC", "/no/such/library"), ("REDOP_DEVICE", "gpu")]).0);
-    assert!(redop(&["doctor"], &[("REDOP_DEVICE", "tpu")]).2.contains("must be `cpu`, `gpu` or `gpu:N`"));
+    assert!(redop(&["doctor"], &[("REDOP_DEVICE", "tpu")]).2.contains("must be `cpu`, `gpu`, `gpu:N`"));
 }
 
 #[test]
@@ -147,4 +147,35 @@ fn emit_shows_source_ptx_and_registers() {
     assert!(redop(&["emit", "Sum", "--show", "registers"], &[]).1.contains(" registers"));
     assert!(redop(&["emit", "BitXor"], &[]).2.contains("`BitXor` is for integers and bool, not f32"));
     assert!(redop(&["emit", "Sum", "--axes", "3"], &[]).2.contains("has no axis 3"));
+}
+
+#[test]
+fn the_cache_is_filled_with_no_gpu_and_shown_and_cleared() {
+    let folder = tempfile::tempdir().unwrap();
+    let (cache, dump) = (folder.path().join("cache"), folder.path().join("dump"));
+    let place = ("REDOP_CACHE_DIR", cache.to_str().unwrap());
+    let (filling, kernels) = (("REDOP_DEVICE", "compile:90x132"), |args| redop(args, &[place]).1);
+    assert!(kernels(&["cache"]).contains("kernels  0"));
+    assert!(redop(&["doctor"], &[place, filling]).0 && kernels(&["cache"]).contains("kernels  1"));
+
+    // With no NVRTC it is served, but only for that architecture.
+    let no_nvrtc = ("REDOP_NVRTC", "/no/such/library");
+    assert!(redop(&["doctor"], &[place, filling, no_nvrtc]).0);
+    assert!(
+        redop(&["doctor"], &[place, ("REDOP_DEVICE", "compile:80x108"), no_nvrtc])
+            .2
+            .contains("no usable NVRTC")
+    );
+
+    assert!(redop(&["doctor"], &[place, filling, ("REDOP_DUMP_DIR", dump.to_str().unwrap())]).0);
+    let dumped =
+        std::fs::read_dir(&dump).unwrap().map(|file| file.unwrap().file_name().into_string().unwrap());
+    assert_eq!(
+        dumped.filter(|name| name.starts_with("reduce_short_rows_Sum-") || name == "redop").count(),
+        2
+    );
+    assert!(
+        kernels(&["cache"]).contains("kernels  2") && kernels(&["cache", "--clear"]).contains("kernels  0")
+    );
+    assert!(redop(&["cache"], &[place, ("REDOP_CACHE_MIB", "1G")]).2.contains("REDOP_CACHE_MIB is \"1G\""));
 }

@@ -27,7 +27,7 @@ pub(crate) enum Storage<T> {
 /// A buffer's bytes, with its element type forgotten.
 #[derive(Clone, Copy)]
 pub enum Memory<'a> {
-    /// Writable only if it came from [`Buffer::memory_mut`].
+    /// Writable only if it came from a mutable borrow.
     Host(*mut u8),
     Gpu(&'a Allocation),
 }
@@ -35,8 +35,24 @@ pub enum Memory<'a> {
 // SAFETY: the pointer stands for a borrow of device values, which are `Send` and `Sync`. Threads that share
 // a writable one write different elements.
 unsafe impl Sync for Memory<'_> {}
+// SAFETY: as above.
+unsafe impl Send for Memory<'_> {}
 
 impl<'a> Memory<'a> {
+    pub fn of_slice<T>(values: &'a [T]) -> Self {
+        Self::Host(values.as_ptr().cast_mut().cast())
+    }
+
+    /// How many elements of this size before the first there is a 16-byte boundary. Plans count from there.
+    pub fn skew(&self, bytes: usize) -> u64 {
+        match self {
+            Self::Gpu(allocation) if !allocation.address().is_multiple_of(16) => (0..16)
+                .find(|count| allocation.address().wrapping_sub(count * bytes as u64).is_multiple_of(16))
+                .unwrap_or(0),
+            _ => 0,
+        }
+    }
+
     pub fn on_gpu(&self) -> &'a Allocation {
         match self {
             Self::Gpu(allocation) => allocation,
@@ -97,25 +113,33 @@ impl<T: DeviceValue> Buffer<T> {
         Ok(values)
     }
 
+    /// Waits for the buffer's pending work, and returns the fault that [`to_vec`](Self::to_vec) would.
+    pub fn wait(&self) -> Result<(), Error> {
+        match &self.storage {
+            Storage::Host(_) => Ok(()),
+            Storage::Gpu(allocation, ..) => allocation.download::<T>(&mut []),
+        }
+    }
+
     /// A one-dimensional view of a range of elements.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T>, Error> {
-        Ok(View { buffer: self, layout: Layout::slice(range, self.len())? })
+        Ok(View::new(self.memory(), Layout::slice(range, self.len())?))
     }
 
     /// A row-major view of all the elements.
     pub fn view(&self, shape: &[usize]) -> Result<View<'_, T>, Error> {
-        Ok(View { buffer: self, layout: Layout::row_major(shape, self.len())? })
+        Ok(View::new(self.memory(), Layout::row_major(shape, self.len())?))
     }
 
     /// A view with any offset and strides, in elements. A stride may be zero or negative.
     pub fn strided(&self, offset: usize, shape: &[usize], strides: &[isize]) -> Result<View<'_, T>, Error> {
-        Ok(View { buffer: self, layout: Layout::strided(offset, shape, strides, self.len())? })
+        Ok(View::new(self.memory(), Layout::strided(offset, shape, strides, self.len())?))
     }
 
     /// A range of elements, as an output.
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>, Error> {
-        let layout = Layout::slice(range, self.len())?;
-        Ok(ViewMut { buffer: self, layout })
+        let len = self.len();
+        Ok(ViewMut::new(self.memory_mut(), Layout::slice(range, len)?, len))
     }
 
     /// `len` elements that are `stride` apart, as an output. The stride may be negative.
@@ -123,8 +147,8 @@ impl<T: DeviceValue> Buffer<T> {
         if stride == 0 && len > 1 {
             return Err(Error::OverlappingOutput { len });
         }
-        let layout = Layout::strided(offset, &[len], &[stride], self.len())?;
-        Ok(ViewMut { buffer: self, layout })
+        let all = self.len();
+        Ok(ViewMut::new(self.memory_mut(), Layout::strided(offset, &[len], &[stride], all)?, all))
     }
 
     /// The GPU address of the first element, or `None` on the CPU. It is valid while the buffer lives.
@@ -138,7 +162,7 @@ impl<T: DeviceValue> Buffer<T> {
 
     pub(crate) fn memory(&self) -> Memory<'_> {
         match &self.storage {
-            Storage::Host(values) => Memory::Host(values.as_ptr().cast_mut().cast()),
+            Storage::Host(values) => Memory::of_slice(values),
             Storage::Gpu(allocation, ..) => Memory::Gpu(allocation),
         }
     }

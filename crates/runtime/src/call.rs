@@ -23,6 +23,7 @@ pub struct Call<'a> {
     pub offsets: Option<&'a InputPart<'a>>,
     pub shape: Shape,
     pub output_count: u64,
+    pub always_specialises: bool,
 }
 
 impl<'a> Call<'a> {
@@ -54,7 +55,7 @@ impl<'a> Call<'a> {
             Some(offsets) if offsets.len() > 0 && offsets.is_contiguous() => offsets.len() as u64 - 1,
             Some(offsets) => return Err(Error::BadOffsetsLayout { shape: offsets.shape.to_vec() }),
         };
-        Ok(Self { operator, order, inputs, offsets, shape, output_count })
+        Ok(Self { operator, order, inputs, offsets, shape, output_count, always_specialises: false })
     }
 
     pub fn check_outputs(&self, outputs: &[OutputPart]) -> Result<(), Error> {

@@ -9,6 +9,7 @@ use redop::DeviceValue;
 
 use crate::buffer::{Memory, Storage, host_vec};
 use crate::gpu::{self, Allocation, Stream};
+use crate::inspect::Target;
 use crate::{Buffer, Error};
 
 /// How elements are grouped. It decides the last bits of a floating-point result.
@@ -29,10 +30,15 @@ pub enum Order {
 pub struct Device {
     pub(crate) gpu: Option<Arc<Stream>>,
     pub(crate) order: Order,
+    /// For the CPU: a GPU whose kernels it also compiles into the cache.
+    pub(crate) compiles_for: Option<Target>,
+    /// Lets tests reach, with small inputs, the kernels that are kept for large ones.
+    pub(crate) always_specialises: bool,
 }
 
 impl Device {
-    /// The first GPU, or the CPU if there is none. `REDOP_DEVICE=cpu`, `gpu` or `gpu:N` overrides this.
+    /// The first GPU, or the CPU if there is none. `REDOP_DEVICE=cpu`, `gpu` or `gpu:N` overrides this, and
+    /// `compile:90x132` gives [`cpu_compiling_for`](Self::cpu_compiling_for) sm_90 with 132 multiprocessors.
     ///
     /// A GPU that cannot be used, for want of NVRTC say, is an error and not a reason to take the CPU.
     pub fn best() -> Result<Self, Error> {
@@ -45,32 +51,50 @@ impl Device {
             },
             "cpu" => Ok(Self::cpu()),
             "gpu" => Self::gpu(0),
-            other => match other.strip_prefix("gpu:").and_then(|ordinal| ordinal.parse().ok()) {
-                Some(ordinal) => Self::gpu(ordinal),
-                None => Err(Error::BadDeviceName { value: choice.into() }),
-            },
+            other => {
+                let numbers = |kind: &str| {
+                    other
+                        .strip_prefix(kind)?
+                        .split('x')
+                        .map(|number| number.parse().ok())
+                        .collect::<Option<Vec<u32>>>()
+                };
+                match (numbers("gpu:").as_deref(), numbers("compile:").as_deref()) {
+                    (Some(&[ordinal]), _) => Self::gpu(ordinal as usize),
+                    (_, Some(&[architecture, multiprocessors])) => {
+                        Ok(Self::cpu_compiling_for(Target::new(architecture, multiprocessors)))
+                    }
+                    _ => Err(Error::BadDeviceName { value: choice.into() }),
+                }
+            }
         }
     }
 
     /// The CPU, on rayon's threads.
     pub fn cpu() -> Self {
-        Self { gpu: None, order: Order::default() }
+        Self { gpu: None, order: Order::default(), compiles_for: None, always_specialises: false }
+    }
+
+    /// The CPU, which for each reduction also compiles the kernels that `target` would run, into the
+    /// [`cache`](crate::cache). That needs NVRTC and no GPU, and the cache then serves a machine with no NVRTC.
+    pub fn cpu_compiling_for(target: Target) -> Self {
+        Self { compiles_for: Some(target), ..Self::cpu() }
     }
 
     /// A new stream on a GPU's primary context.
     pub fn gpu(ordinal: usize) -> Result<Self, Error> {
-        Ok(Self { gpu: Some(Stream::open(ordinal)?), order: Order::default() })
+        Ok(Self { gpu: Some(Stream::open(ordinal)?), ..Self::cpu() })
     }
 
     /// Queues work on the caller's stream.
     pub fn from_stream(stream: Arc<CudaStream>) -> Result<Self, Error> {
-        Ok(Self { gpu: Some(Stream::adopt(stream)?), order: Order::default() })
+        Ok(Self { gpu: Some(Stream::adopt(stream)?), ..Self::cpu() })
     }
 
     /// The same device and stream, with another [`Order`].
     #[must_use]
     pub fn with_order(&self, order: Order) -> Self {
-        Self { gpu: self.gpu.clone(), order }
+        Self { order, ..self.clone() }
     }
 
     /// The order that this handle's reductions follow.
@@ -146,7 +170,7 @@ impl Device {
 
     pub(crate) fn with_new_stream(&self) -> Result<Self, Error> {
         let gpu = self.gpu.as_ref().map(|stream| Stream::new_in(&stream.context)).transpose()?;
-        Ok(Self { gpu, order: self.order })
+        Ok(Self { gpu, ..*self })
     }
 
     /// # Safety
@@ -159,6 +183,10 @@ impl Device {
             }
             None => self.zeros(len),
         }
+    }
+
+    pub(crate) fn gpu_for(&self, action: &'static str) -> Result<&Arc<Stream>, Error> {
+        self.gpu.as_ref().ok_or(Error::NeedsGpu { action })
     }
 
     pub(crate) fn check_owns(&self, memory: Memory) -> Result<(), Error> {

@@ -18,7 +18,7 @@ pub enum Error {
     #[error("GPU {ordinal} was asked for, but this machine has {count}")]
     NoSuchGpu { ordinal: usize, count: usize },
 
-    #[error("REDOP_DEVICE is {value:?}; it must be `cpu`, `gpu` or `gpu:N`")]
+    #[error("REDOP_DEVICE is {value:?}; it must be `cpu`, `gpu`, `gpu:N`, or as in `compile:90x132`")]
     BadDeviceName { value: String },
 
     #[error(
@@ -50,6 +50,17 @@ pub enum Error {
 
     #[error("a buffer on {buffer} was passed to {device}; upload the data there first")]
     WrongDevice { buffer: String, device: String },
+
+    #[error(
+        "elements of this size must start at a multiple of {alignment} bytes, but the address is {address:#x}"
+    )]
+    Misaligned { address: u64, alignment: u64 },
+
+    #[error("a prepared reduction needs the {what} that it was prepared with")]
+    NotAsPrepared { what: &'static str },
+
+    #[error("the kernel cache in {folder:?} cannot be used: {reason}")]
+    Cache { folder: std::path::PathBuf, reason: String },
 
     #[error("the per-thread default stream is a different stream in each thread; pass a stream of your own")]
     PerThreadStream,

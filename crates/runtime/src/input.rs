@@ -11,7 +11,8 @@ use crate::{Buffer, View};
 
 pub const MAX_INPUTS: usize = 4;
 
-/// A `&Buffer`, a [`View`], or a tuple of 2 to 4 of those with one shape, which is zipped. Sealed.
+/// A `&Buffer`, a [`View`], a host slice for the CPU, or a tuple of 2 to 4 of those with one shape, which is
+/// zipped. Sealed.
 pub trait Input: Parts {
     /// What the operator is given for each element.
     type Item: DeviceValue;
@@ -31,50 +32,57 @@ pub trait Parts {
     fn parts(&self) -> InputParts<'_>;
 }
 
-/// An input that is one array.
-pub trait Single {
+/// An [`Input`] that is one array, and not a tuple. Sealed.
+pub trait Single: Parts {
+    /// The type of its elements.
     type Element: DeviceValue;
-    fn array(&self) -> (&Buffer<Self::Element>, Layout);
 
-    fn part(&self, offset: usize) -> InputPart<'_> {
-        let (buffer, layout) = self.array();
-        InputPart { memory: buffer.memory(), layout, offset, bytes: size_of::<Self::Element>() }
-    }
+    #[doc(hidden)]
+    fn array(&self) -> View<'_, Self::Element>;
+}
+
+#[inline]
+fn part<T>(view: View<'_, T>, offset: usize) -> InputPart<'_> {
+    InputPart { memory: view.memory, layout: view.layout, offset, bytes: size_of::<T>() }
 }
 
 macro_rules! singles {
-    ($($ty:ty, |$this:ident| $array:expr;)*) => {$(
-        impl<T: DeviceValue> Single for $ty {
+    ($([$($generics:tt)*] $ty:ty, |$this:ident| $array:expr;)*) => {$(
+        impl<T: DeviceValue, $($generics)*> Single for $ty {
             type Element = T;
 
-            fn array(&$this) -> (&Buffer<T>, Layout) {
+            #[inline]
+            fn array(&$this) -> View<'_, T> {
                 $array
             }
         }
 
-        impl<T: DeviceValue> Parts for $ty {
+        impl<T: DeviceValue, $($generics)*> Parts for $ty {
             fn parts(&self) -> InputParts<'_> {
-                [self.part(0)].into_iter().collect()
+                [part(self.array(), 0)].into_iter().collect()
             }
         }
 
-        impl<T: DeviceValue> Input for $ty {
+        impl<T: DeviceValue, $($generics)*> Input for $ty {
             type Item = T;
         }
     )*};
 }
 
 singles! {
-    &Buffer<T>, |self| (self, Layout::flat(0, self.len()));
-    View<'_, T>, |self| (self.buffer, self.layout.clone());
-    &View<'_, T>, |self| (self.buffer, self.layout.clone());
+    [] &Buffer<T>, |self| View::new(self.memory(), Layout::flat(0, self.len()));
+    [] View<'_, T>, |self| self.clone();
+    [] &View<'_, T>, |self| (*self).clone();
+    [] &[T], |self| View::new(Memory::of_slice(self), Layout::flat(0, self.len()));
+    [] &Vec<T>, |self| View::new(Memory::of_slice(self), Layout::flat(0, self.len()));
+    [const N: usize] &[T; N], |self| View::new(Memory::of_slice(*self), Layout::flat(0, N));
 }
 
 macro_rules! zips {
     ($(($($part:ident $at:tt),*))*) => {$(
         impl<$($part: Single),*> Parts for ($($part,)*) {
             fn parts(&self) -> InputParts<'_> {
-                [$(self.$at.part(offset_of!(<Self as Input>::Item, $at))),*].into_iter().collect()
+                [$(part(self.$at.array(), offset_of!(<Self as Input>::Item, $at))),*].into_iter().collect()
             }
         }
 

@@ -20,7 +20,7 @@ use crate::buffer::Memory;
 use crate::call::{Call, Over};
 use crate::input::InputPart;
 use crate::layout::Layout;
-use crate::nvrtc::Nvrtc;
+use crate::nvrtc::{Nvrtc, Request};
 use crate::output::Piece;
 use crate::source::KernelKey;
 use crate::{Error, Order, Plan, gpu};
@@ -80,7 +80,7 @@ pub struct Target {
 impl Target {
     /// An H100 is `Target::new(90, 132)`.
     pub fn new(architecture: u32, multiprocessors: u32) -> Self {
-        Self { architecture, multiprocessors: multiprocessors.max(1) }
+        Self { architecture, multiprocessors: multiprocessors.clamp(1, 1 << 16) }
     }
 
     /// The plan and the kernels for `op` over `axes` of a row-major array of `T`.
@@ -128,7 +128,7 @@ impl Target {
 }
 
 /// An array that is planned for and never read.
-fn imaginary(shape: &[usize], bytes: usize) -> Result<InputPart<'static>, Error> {
+pub(crate) fn imaginary(shape: &[usize], bytes: usize) -> Result<InputPart<'static>, Error> {
     let len = shape.iter().fold(1usize, |len, &size| len.wrapping_mul(size));
     Ok(InputPart {
         memory: Memory::Host(std::ptr::null_mut()),
@@ -145,6 +145,7 @@ pub struct KernelSource {
     pub(crate) text: String,
     /// The names and texts of those that the runtime does not have.
     pub(crate) headers: &'static [(&'static str, &'static str)],
+    pub(crate) is_users: bool,
 }
 
 impl KernelSource {
@@ -160,8 +161,14 @@ impl KernelSource {
 
     /// Compiles it with NVRTC, for sm_`architecture`.
     pub fn compile(&self, architecture: u32) -> Result<Compiled, Error> {
-        let compiled = Nvrtc::get()?.compile(self, architecture, true)?;
-        Ok(Compiled { ptx: compiled.ptx, cubin: compiled.cubin, log: compiled.log })
+        let mut request = Request::new(self, architecture);
+        request.options.push("--ptxas-options=-v".into());
+        Nvrtc::get()?.compile(&request)
+    }
+
+    /// Puts it in the [`cache`](crate::cache) on disk, unless it is there.
+    pub fn compile_into_cache(&self, architecture: u32) -> Result<(), Error> {
+        crate::cache::cubin(self, architecture)?.1
     }
 }
 

@@ -63,7 +63,7 @@ impl KernelBuilder {
     /// Compiles the kernel, or finds it in the cache.
     pub fn build(&self, device: &Device) -> Result<Kernel, Error> {
         let (source, can_panic) = self.translate()?;
-        let stream = device.gpu.clone().ok_or(Error::NeedsGpu { action: "a CUDA kernel" })?;
+        let stream = device.gpu_for("a CUDA kernel")?.clone();
         Ok(Kernel {
             function: stream.context.user_kernel(&source, can_panic)?,
             device: device.clone(),
@@ -95,7 +95,7 @@ impl KernelBuilder {
         // Messages count lines from the start of the user's text, which an editor may have given a BOM.
         let _ =
             write!(text, "#line 1 \"{}.cu\"\n{}\n", self.entry, self.source.trim_start_matches('\u{feff}'));
-        Ok((KernelSource { name: self.entry.clone(), text, headers: &[] }, can_panic))
+        Ok((KernelSource { name: self.entry.clone(), text, headers: &[], is_users: true }, can_panic))
     }
 }
 

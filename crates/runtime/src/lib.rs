@@ -13,6 +13,7 @@
 
 #[allow(missing_docs)]
 mod buffer;
+pub mod cache;
 #[allow(missing_docs)]
 mod call;
 mod cpu;
@@ -23,14 +24,18 @@ mod gpu;
 #[allow(missing_docs)]
 mod input;
 pub mod inspect;
+pub mod interop;
 pub mod kernel;
 #[allow(missing_docs)]
 mod layout;
+#[cfg(feature = "ndarray")]
+mod ndarray_views;
 mod nvrtc;
 #[allow(missing_docs)]
 mod output;
 #[allow(missing_docs)]
 mod plan;
+mod prepared;
 mod reduce;
 #[allow(missing_docs)]
 mod source;
@@ -45,9 +50,10 @@ pub mod __private;
 pub use buffer::Buffer;
 pub use device::{Device, Order};
 pub use error::Error;
-pub use input::Input;
+pub use input::{Input, Single};
 pub use output::{Accumulate, Output};
 pub use plan::Plan;
+pub use prepared::Prepared;
 pub use streaming::Streaming;
 pub use view::{View, ViewMut};
 
@@ -59,4 +65,3 @@ pub const MAX_ELEMENTS: u64 = 1 << 48;
 pub const MAX_VALUE_BYTES: usize = 16 << 10;
 /// The most bytes in an operator's fields, which are kernel arguments.
 pub const MAX_OPERATOR_BYTES: usize = 2 << 10;
-pub use plan::tuning::set_tuning;

@@ -17,7 +17,7 @@ pub const MAX_OUTPUTS: usize = 16;
 ///
 /// | output | results |
 /// | --- | --- |
-/// | `&mut Buffer<T>`, [`ViewMut<T>`] | `T` |
+/// | `&mut Buffer<T>`, [`ViewMut<T>`], or `&mut [T]` for the CPU | `T` |
 /// | [`Accumulate`] of one of those | a [`Number`] |
 /// | a tuple of outputs | a tuple of as many, up to 8 |
 /// | `(values, indices)` | [`Indexed<T>`], or `[Indexed<T>; K]` with `K` entries for each result |
@@ -69,18 +69,23 @@ pub trait Parts<T> {
     fn add_parts<'a>(&'a mut self, piece: Piece, parts: &mut OutputParts<'a>);
 }
 
-fn part<'a, T: DeviceValue>(buffer: &'a mut Buffer<T>, layout: &Layout, piece: Piece) -> OutputPart<'a> {
-    let (start, len, stride) = (layout.offset, layout.shape[0], layout.strides[0]);
+#[inline]
+fn part<T>(view: ViewMut<'_, T>, piece: Piece) -> OutputPart<'_> {
+    let ViewMut { memory, layout, is_whole, .. } = view;
     let piece = Piece { bytes: size_of::<T>() as u32, ..piece };
     OutputPart {
-        replaces_all: len == buffer.len(),
-        memory: buffer.memory_mut(),
-        start,
-        len,
-        stride,
+        memory,
+        start: layout.offset,
+        len: layout.shape[0],
+        stride: layout.strides[0],
+        replaces_all: is_whole,
         piece,
         add: None,
     }
+}
+
+fn whole<T: DeviceValue>(memory: Memory<'_>, len: usize) -> ViewMut<'_, T> {
+    ViewMut::new(memory, Layout::flat(0, len), len)
 }
 
 /// # Safety
@@ -93,12 +98,12 @@ unsafe fn add<T: Number>(value: *const u8, target: *mut u8) {
 }
 
 macro_rules! arrays {
-    ($($ty:ty, |$this:ident, $piece:ident| $part:expr;)*) => {$(
+    ($($ty:ty, |$this:ident| $view:expr;)*) => {$(
         impl<T: DeviceValue> Parts<T> for $ty {
             const COUNT: usize = 1;
 
-            fn add_parts<'a>(&'a mut $this, $piece: Piece, parts: &mut OutputParts<'a>) {
-                parts.push($part);
+            fn add_parts<'a>(&'a mut $this, piece: Piece, parts: &mut OutputParts<'a>) {
+                parts.push(part($view, piece));
             }
         }
 
@@ -110,7 +115,7 @@ macro_rules! arrays {
                 self.0.add_parts(Piece { sum: Some(prim), ..piece }, parts);
                 if let Some(part) = parts.last_mut() {
                     part.replaces_all = false;
- part.add = Some(add::<T>);
+                    part.add = Some(add::<T>);
                 }
             }
         }
@@ -118,8 +123,9 @@ macro_rules! arrays {
 }
 
 arrays! {
-    &mut Buffer<T>, |self, piece| { let layout = Layout::flat(0, self.len()); part(self, &layout, piece) };
-    ViewMut<'_, T>, |self, piece| part(self.buffer, &self.layout, piece);
+    &mut Buffer<T>, |self| { let len = self.len(); whole::<T>(self.memory_mut(), len) };
+    &mut [T], |self| whole::<T>(Memory::Host(self.as_mut_ptr().cast()), self.len());
+    ViewMut<'_, T>, |self| ViewMut::<T>::new(self.memory, self.layout.clone(), if self.is_whole { self.layout.len() } else { usize::MAX });
 }
 
 fn inside(piece: Piece, offset: usize) -> Piece {

@@ -28,6 +28,10 @@ pub fn with_new_stream(device: &Device) -> Result<Device, Error> {
     device.with_new_stream()
 }
 
+pub fn always_specialising(device: Device, always_specialises: bool) -> Device {
+    Device { always_specialises, ..device }
+}
+
 pub fn check_owns(device: &Device, memory: Memory) -> Result<(), Error> {
     device.check_owns(memory)
 }
@@ -52,8 +56,7 @@ pub fn zeros_outside_graph<T: DeviceValue>(device: &Device, len: usize) -> Resul
     let Some(stream) = device.gpu.as_ref().filter(|stream| stream.is_capturing()) else {
         return device.zeros(len);
     };
-    let made = stream
-        .outside_graph(|side| Device { gpu: Some(side.clone()), order: device.order }.zeros::<T>(len))?;
+    let made = stream.outside_graph(|side| Device { gpu: Some(side.clone()), ..*device }.zeros::<T>(len))?;
     let (address, backing) = (made.memory().on_gpu().address(), made.memory().on_gpu().backing().clone());
     drop(made);
     Ok(Buffer { storage: Storage::Gpu(Allocation::over(stream, address, backing), len, PhantomData) })
@@ -64,5 +67,5 @@ pub fn kernel_source(
     text: String,
     headers: &'static [(&'static str, &'static str)],
 ) -> KernelSource {
-    KernelSource { name, text, headers }
+    KernelSource { name, text, headers, is_users: false }
 }

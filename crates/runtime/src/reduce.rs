@@ -4,8 +4,10 @@ use redop::__private::OperatorInfo;
 use redop::{DeviceValue, Reduction};
 
 use crate::call::{Call, Over};
+use crate::gpu::{Operands, Ready};
 use crate::input::Parts;
 use crate::output::{MAX_OUTPUTS, OutputPart, OutputParts, Piece};
+use crate::source::KernelKey;
 use crate::{Buffer, Device, Error, Input, Output, Plan, cpu};
 
 impl Device {
@@ -83,7 +85,7 @@ impl Device {
         Ok(Plan::new(&call, self.gpu.as_ref().map(|stream| &stream.context.target)))
     }
 
-    fn call<'a>(
+    pub(crate) fn call<'a>(
         &self,
         operator: &'a OperatorInfo,
         inputs: &'a [crate::input::InputPart],
@@ -91,6 +93,7 @@ impl Device {
     ) -> Result<Call<'a>, Error> {
         let mut call = Call::new(operator, self.order, inputs, over)?;
         inputs.iter().chain(call.offsets).try_for_each(|part| self.check_owns(part.memory))?;
+        call.always_specialises = self.always_specialises;
         call.follow_memory(crate::source::reads_indices);
         Ok(call)
     }
@@ -127,16 +130,31 @@ impl Device {
         call: &Call,
         outputs: &[OutputPart],
     ) -> Result<(), Error> {
-        call.check_outputs(outputs)?;
-        outputs.iter().try_for_each(|part| self.check_owns(part.memory))?;
+        let ready = self.make_ready(call, outputs)?;
         // SAFETY: `Input` and `Output` are sealed, and describe these types. All else is checked above.
         unsafe {
-            match &self.gpu {
-                _ if call.output_count == 0 => Ok(()),
-                Some(stream) => stream.run(std::ptr::from_ref(op).cast(), call, outputs),
+            match self.gpu.as_ref().zip(ready) {
+                Some((stream, ready)) => {
+                    let operands = Operands { inputs: call.inputs, offsets: call.offsets, outputs };
+                    ready.launch(stream, call.operator, std::ptr::from_ref(op).cast(), operands)
+                }
+                None if call.output_count == 0 => Ok(()),
                 None => cpu::run(op, call, outputs),
             }
         }
+    }
+
+    /// Checks the outputs, and on a GPU does all but launch.
+    pub(crate) fn make_ready(&self, call: &Call, outputs: &[OutputPart]) -> Result<Option<Ready>, Error> {
+        call.check_outputs(outputs)?;
+        outputs.iter().try_for_each(|part| self.check_owns(part.memory))?;
+        if let Some(target) = &self.compiles_for {
+            for launch in Plan::new(call, Some(target)).launches {
+                let key = KernelKey::new(call, launch.kernel, outputs.iter().map(|part| part.piece));
+                key.source(call.operator)?.0.compile_into_cache(target.architecture)?;
+            }
+        }
+        self.gpu.as_ref().map(|stream| Ready::new(stream, call, outputs)).transpose()
     }
 }
 

@@ -136,7 +136,7 @@ extern "C" __global__ void __launch_bounds__({max_threads}, {min_blocks})
 "#,
             code.source
         );
-        Ok((KernelSource { name: entry, text, headers: &[] }, code.can_panic))
+        Ok((KernelSource { name: entry, text, headers: &[], is_users: false }, code.can_panic))
     }
 
     /// The packs that the kernel gives to the operator's own `fold`.

@@ -8,9 +8,10 @@ use std::fmt;
 use redop::ops::{Merge, Partial, PartialResult};
 use redop::{DeviceValue, Reduction};
 
-use crate::buffer::Storage;
+use crate::buffer::Memory;
 use crate::input::Single;
-use crate::{Buffer, Device, Error};
+use crate::layout::Layout;
+use crate::{Buffer, Device, Error, View};
 
 const BLOCK_BYTES: usize = 16 << 20;
 /// After this many blocks their results are merged into one, which is kept on the host.
@@ -82,8 +83,8 @@ impl<T: DeviceValue, Op: Reduction<T>> Streaming<T, Op> {
     /// Takes in the next elements from a buffer or a contiguous view on the device. Whole blocks are reduced
     /// where they lie.
     pub fn push_device(&mut self, chunk: impl Single<Element = T>) -> Result<(), Error> {
-        let (buffer, layout) = chunk.array();
-        self.devices[0].check_owns(buffer.memory())?;
+        let View { memory, layout, .. } = chunk.array();
+        self.devices[0].check_owns(memory)?;
         if !layout.is_contiguous() {
             return Err(Error::NotContiguous {
                 shape: layout.shape.to_vec(),
@@ -94,12 +95,11 @@ impl<T: DeviceValue, Op: Reduction<T>> Streaming<T, Op> {
         self.unless_failed(|this| {
             while start < end {
                 let len = (end - start).min(this.block_len - this.staged);
+                let piece = View::new(memory, Layout::flat(start, len));
                 if len == this.block_len {
-                    this.reduce_block(Some((buffer, start)))?;
+                    this.reduce_block(Some(piece))?;
                 } else {
-                    this.stage(len, |device, staging, at| {
-                        copy(device, buffer, start..start + len, staging, at)
-                    })?;
+                    this.stage(len, |device, staging, at| copy(device, piece, staging, at))?;
                 }
                 start += len;
             }
@@ -138,7 +138,7 @@ impl<T: DeviceValue, Op: Reduction<T>> Streaming<T, Op> {
         // It grows with the data, so that a short stream stays cheap.
         if staging.len() < self.staged + len {
             let mut larger = device.zeros((self.staged + len).next_power_of_two())?;
-            copy(device, staging, 0..self.staged, &mut larger, 0)?;
+            copy(device, staging.slice(..self.staged)?, &mut larger, 0)?;
             *staging = larger;
         }
         fill(device, staging, self.staged)?;
@@ -146,11 +146,11 @@ impl<T: DeviceValue, Op: Reduction<T>> Streaming<T, Op> {
         if self.staged == self.block_len { self.reduce_block(None) } else { Ok(()) }
     }
 
-    /// Reduces a whole block that starts at this element of a buffer, or else what is staged.
-    fn reduce_block(&mut self, in_place: Option<(&Buffer<T>, usize)>) -> Result<(), Error> {
+    /// Reduces a whole block where it lies, or else what is staged.
+    fn reduce_block(&mut self, in_place: Option<View<T>>) -> Result<(), Error> {
         let (turn, slot) = (self.turn(), (self.blocks_done % BLOCKS_PER_GROUP as u64) as usize);
         let input = match in_place {
-            Some((buffer, start)) => buffer.slice(start..start + self.block_len)?,
+            Some(block) => block,
             None => self.staging[turn].slice(..self.staged)?,
         };
         // The outer `Partial` stops this block, and the inner one its group.
@@ -172,20 +172,25 @@ impl<T: DeviceValue, Op: Reduction<T>> Streaming<T, Op> {
     }
 }
 
-/// Both buffers are on `device`, and both ranges fit.
+/// Both are on `device`, and `source` is contiguous and fits.
 fn copy<T: DeviceValue>(
     device: &Device,
-    source: &Buffer<T>,
-    range: std::ops::Range<usize>,
+    source: View<T>,
     target: &mut Buffer<T>,
     at: usize,
 ) -> Result<(), Error> {
-    match (&source.storage, &target.storage, &device.gpu) {
-        (Storage::Gpu(from, ..), Storage::Gpu(to, ..), Some(stream)) => {
-            to.copy_from::<T>(stream, at, from, range)
+    let (start, len) = (source.layout.offset, source.len());
+    match (source.memory, &device.gpu) {
+        (Memory::Host(first), _) => {
+            // SAFETY: the view borrows these elements.
+            device.write_at(target, at, unsafe {
+                std::slice::from_raw_parts(first.cast::<T>().add(start), len)
+            })
         }
-        (Storage::Host(values), ..) => device.write_at(target, at, &values[range]),
-        _ => unreachable!("both buffers are on the device"),
+        (Memory::Gpu(from), Some(stream)) => {
+            target.memory().on_gpu().copy_from::<T>(stream, at, from, start..start + len)
+        }
+        (Memory::Gpu(_), None) => unreachable!("the device owns the source"),
     }
 }
 

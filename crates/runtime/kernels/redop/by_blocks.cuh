@@ -40,19 +40,28 @@ void reduce_row_by_blocks(const Op& one, const ProblemOf<Config>& problem, const
   const u32 blocks = u32(rs::clamp(spans, 1ull, u64(gridDim.y)));
   if (blockIdx.y >= blocks) return;
 
-  auto acc = op.identity();
+  decltype(op.identity()) acc;
+  u32 valid_warps = blockDim.x / warp_size, valid_lanes = warp_size;
   if constexpr (Config::grouping == Grouping::Any) {
-    acc = block_reduce<Shape>(op, reduce_tiles<Config>(op, row, length, blocks));
+    acc = reduce_tiles<Config>(op, row, length, blocks);
   } else {
-    const u32 warp_span_log2 = rs::ilog2(problem.span) - rs::ilog2(blockDim.x / warp_size);
+    const u32 warp_span_log2 = rs::ilog2(problem.span) - rs::ilog2(valid_warps);
     const u64 warp_span = 1ull << warp_span_log2, first = blockIdx.y * problem.span;
     const u64 begin = first + threadIdx.x / warp_size * warp_span;
     acc = reduce_span<Config>(op, row, begin, rs::min(begin + warp_span, length), warp_size);
-    const u64 in_block = rs::min(length - first, problem.span);
-    acc = reduce_across_warps<Shape>(op, acc, u32((in_block + warp_span - 1) >> warp_span_log2));
+    valid_warps = u32((rs::min(length - first, problem.span) + warp_span - 1) >> warp_span_log2);
   }
-  u64* const mailbox = problem.mailbox + u64(blockIdx.x) * (1 + gridDim.y * (sizeof(to_words(acc)) / 4));
-  if (blocks > 1 && !grid_reduce<Shape>(op, acc, blockIdx.y, blocks, mailbox)) return;
+  u64* const mailbox = problem.mailbox + u64(blockIdx.x) * (1 + gridDim.y * (sizeof(Words<decltype(acc)>) / 4));
+  // The block, and then the grid. As a loop it has half the copies of `combine`, and compiles much sooner.
+#pragma unroll 1
+  for (bool is_grid = false;; is_grid = true) {
+    if (is_grid || Config::grouping == Grouping::Any) acc = team_reduce(op, acc, Team{}, valid_lanes);
+    acc = reduce_across_warps<Shape>(op, acc, valid_warps);
+    if (is_grid || blocks == 1) break;
+    if (!grid_gather(acc, blockIdx.y, blocks, mailbox)) return;
+    valid_warps = ceil_div(blocks, warp_size);
+    valid_lanes = rs::min(rs::saturating_sub(blocks, threadIdx.x / warp_size * warp_size), warp_size);
+  }
   if (threadIdx.x == 0) store_row<Config>(one, problem, row.output, acc, count);
 }
 

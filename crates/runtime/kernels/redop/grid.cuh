@@ -38,24 +38,22 @@ T collect(u64* slots) {
   return from_words<T>(words);
 }
 
-// Reduces thread 0's `acc` of `blocks` blocks, in their order. There are no more blocks than threads in one.
-// Returns true in the block that finishes last, whose thread 0 then holds the result.
+// Brings thread 0's `acc` of `blocks` blocks together. There are no more blocks than threads in one. Returns
+// true in the block that gets here last, whose thread b then holds block b's.
 // `mailbox` is a ticket counter and a slot for each word of each block: all zero before, and after.
-template <class Shape, class Op>
-bool grid_reduce(const Op& op, typename Op::Acc& acc, u32 block, u32 blocks, u64* mailbox) {
-  using Acc = typename Op::Acc;
+template <class Acc>
+bool grid_gather(Acc& acc, u32 block, u32 blocks, u64* mailbox) {
   constexpr u32 count = sizeof(Words<Acc>) / 4;
   u64* const slots = mailbox + 1;
   bool is_last = false;
-  if (Shape::rank() == 0) {
+  if (threadIdx.x == 0) {
     const auto words = to_words(acc);
 #pragma unroll(count <= 64 ? 64 : 4)
     for (u32 i = 0; i < count; ++i) post(slots + block * count + i, words[i]);
     is_last = atomicInc(reinterpret_cast<u32*>(mailbox), blocks - 1) == blocks - 1;
   }
   if (!__syncthreads_or(is_last)) return false;
-  if (Shape::rank() < blocks) acc = collect<Acc>(slots + Shape::rank() * count);
-  acc = block_reduce<Shape>(op, acc, blocks);
+  if (threadIdx.x < blocks) acc = collect<Acc>(slots + threadIdx.x * count);
   return true;
 }
 

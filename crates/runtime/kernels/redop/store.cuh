@@ -33,6 +33,7 @@ void store_value(const ProblemOf<Config>& problem, i64 output, const Value& valu
 }
 
 // Stores what a row came to: its results, or its share's partial results for a second kernel to merge.
+// Those of one share are together, because scattered stores of a few bytes each are slow.
 template <class Config, class Op, class Acc>
 void store_row(const Op& op, const ProblemOf<Config>& problem, i64 output, const Acc& acc, u64 count,
                u64 share = 0) {
@@ -43,7 +44,7 @@ void store_row(const Op& op, const ProblemOf<Config>& problem, i64 output, const
     if constexpr (Config::finishes) {
       store_value<Config>(problem, position, op.finish(one, count));
     } else {
-      store_value<Config>(problem, position * problem.splits + share, one);
+      store_value<Config>(problem, share * problem.rows.value * Config::columns + position, one);
     }
   }
 }

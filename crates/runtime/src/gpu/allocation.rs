@@ -39,7 +39,7 @@ impl Allocation {
         Ok(Self::over(stream, block.address, Arc::new(block)))
     }
 
-    /// Memory at a 16-byte boundary, which `backing` keeps, and which is ready for work on `stream`.
+    /// Memory which `backing` keeps, and which is ready for work on `stream`.
     pub fn over(stream: &Arc<Stream>, address: u64, backing: Arc<dyn Backing>) -> Self {
         let state = State { writer: stream.clone(), readers: Vec::new(), faults: Faults::new() };
         Self { address, backing, context: stream.context.clone(), state: Mutex::new(state) }
@@ -158,11 +158,18 @@ impl Allocation {
         let writer = self.state.lock().writer.clone();
         self.context.bind()?;
         let target = values.as_mut_ptr().cast();
-        // SAFETY: both ranges are valid, and the wait ends the copy before the borrow.
-        unsafe {
-            sys::cuMemcpyDtoHAsync_v2(target, self.address(), size_of_val(values), writer.raw().cu_stream())
+        if size_of_val(values) > 0 {
+            // SAFETY: both ranges are valid, and the wait ends the copy before the borrow.
+            unsafe {
+                sys::cuMemcpyDtoHAsync_v2(
+                    target,
+                    self.address(),
+                    size_of_val(values),
+                    writer.raw().cu_stream(),
+                )
+            }
+            .to("copy from the GPU")?;
         }
-        .to("copy from the GPU")?;
         writer.synchronize()?;
         faults::settle(&mut self.state.lock().faults).map_or(Ok(()), Err)
     }

@@ -7,7 +7,7 @@ use arrayvec::ArrayVec;
 use redop::__private::OperatorInfo;
 
 use crate::call::Call;
-use crate::input::MAX_INPUTS;
+use crate::input::{InputPart, MAX_INPUTS};
 use crate::output::{MAX_OUTPUTS, OutputPart};
 use crate::plan::{Launch, Shape};
 use crate::{MAX_OPERATOR_BYTES, MAX_RANK};
@@ -61,9 +61,7 @@ pub fn of_launch(
     let inputs = if launch.kernel.merges { [workspace].into_iter().collect() } else { input_addresses(call) };
     let outputs = match launch.kernel.finishes {
         true => output_addresses(outputs, shape),
-        false => [[workspace + shape.first_output as u64 * launch.splits * acc_bytes, acc_bytes]]
-            .into_iter()
-            .collect(),
+        false => [[workspace + shape.first_output as u64 * acc_bytes, acc_bytes]].into_iter().collect(),
     };
     let rows = if call.offsets.is_some() { call.output_count } else { shape.rows() };
     let offsets =
@@ -84,9 +82,27 @@ pub fn of_launch(
     problem(shape, inputs, outputs, scalars)
 }
 
-/// The start of each input's buffer.
+/// The position in a [`Problem`] of each array's address, and the address of that array's first element. A launch
+/// with no inputs or no outputs of the caller's has the workspace in their place.
+pub fn array_words<'a>(
+    inputs: &'a [InputPart],
+    outputs: &'a [OutputPart],
+    offsets: Option<&InputPart>,
+) -> impl Iterator<Item = (usize, u64)> + 'a {
+    let first = |part: &InputPart| part.memory.on_gpu().address() + (part.layout.offset * part.bytes) as u64;
+    let written = outputs
+        .iter()
+        .map(|part| part.memory.on_gpu().address() + part.start as u64 * u64::from(part.piece.bytes));
+    let first_output = inputs.len().max(1);
+    let offsets = offsets.map(|part| (first_output + 2 * outputs.len().max(1) + 10, first(part)));
+    inputs.iter().map(first).enumerate().chain((first_output..).step_by(2).zip(written)).chain(offsets)
+}
+
+/// Where `Shape::starts` counts from.
 fn input_addresses(call: &Call) -> ArrayVec<u64, MAX_INPUTS> {
-    call.inputs.iter().map(|part| part.memory.on_gpu().address()).collect()
+    let boundary =
+        |part: &InputPart| part.memory.on_gpu().address() - part.memory.skew(part.bytes) * part.bytes as u64;
+    call.inputs.iter().map(boundary).collect()
 }
 
 /// Where each output's first value goes, and the bytes from one to the next.

@@ -1,44 +1,25 @@
 //! What all streams of one CUDA context share: the kernel cache.
 
-use std::hash::Hash;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use cudarc::driver::CudaContext;
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 use redop::__private::OperatorInfo;
-use rustc_hash::FxHashMap;
 
 use super::driver::{Attempt, describe};
 use super::module::Function;
-use crate::Error;
+use crate::cache::Memo;
 use crate::inspect::{KernelSource, Target};
 use crate::nvrtc::Nvrtc;
 use crate::source::KernelKey;
+use crate::{Error, cache};
 
 pub struct Context {
     pub raw: Arc<CudaContext>,
     pub name: String,
     pub target: Target,
-    kernels: Cache<KernelKey>,
-    user_kernels: Cache<KernelSource>,
-}
-
-type Entry = Arc<OnceLock<Result<Arc<Function>, Error>>>;
-
-/// Threads that want one kernel compile it once, and hold no lock while they do.
-struct Cache<Key>(RwLock<FxHashMap<Key, Entry>>);
-
-impl<Key: Clone + Eq + Hash> Cache<Key> {
-    fn get(&self, key: &Key, make: impl FnOnce() -> Result<Function, Error>) -> Result<Arc<Function>, Error> {
-        let known = self.0.read().get(key).cloned();
-        let entry = known.unwrap_or_else(|| self.0.write().entry(key.clone()).or_default().clone());
-        let made = entry.get_or_init(|| make().map(Arc::new)).clone();
-        if made.is_err() {
-            // The cause may pass, as a lack of memory does.
-            self.0.write().remove(key);
-        }
-        made
-    }
+    kernels: Memo<KernelKey, Function>,
+    user_kernels: Memo<KernelSource, Function>,
 }
 
 /// A primary context is kept for good, with its kernels. Any other goes when its last user does.
@@ -52,8 +33,12 @@ impl Context {
             return Ok(known.clone());
         }
         let gpu = describe(raw.ordinal())?;
-        Nvrtc::get()?.check_supports(gpu.target.architecture)?;
-        let (kernels, user_kernels) = (Cache(RwLock::default()), Cache(RwLock::default()));
+        if let Err(error) = Nvrtc::get().and_then(|nvrtc| nvrtc.check_supports(gpu.target.architecture))
+            && !cache::has_any(gpu.target.architecture)
+        {
+            return Err(error);
+        }
+        let (kernels, user_kernels) = (Memo::default(), Memo::default());
         let context =
             Arc::new(Self { raw: raw.clone(), name: gpu.name, target: gpu.target, kernels, user_kernels });
         contexts.push(context.clone());
@@ -88,8 +73,8 @@ impl Context {
     }
 
     fn build(&self, source: &KernelSource, can_panic: bool) -> Result<Function, Error> {
-        let compiled = Nvrtc::get()?.compile(source, self.target.architecture, false)?;
+        let (cubin, _) = cache::cubin(source, self.target.architecture)?;
         self.bind()?;
-        Function::load(&self.raw, &compiled.cubin, source.name(), can_panic)
+        Function::load(&self.raw, &cubin, source.name(), can_panic)
     }
 }

@@ -8,6 +8,7 @@ mod faults;
 mod graphs;
 mod memory;
 mod module;
+mod ready;
 mod stream;
 
 pub use allocation::Allocation;
@@ -18,4 +19,5 @@ pub use faults::{Faults, Watch, settle};
 pub use graphs::{Uncaptured, is_capturing, keep_alive};
 pub use memory::Backing;
 pub use module::{Dimensions, Function};
+pub use ready::{Operands, Ready};
 pub use stream::Stream;

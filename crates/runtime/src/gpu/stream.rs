@@ -1,37 +1,31 @@
-//! A stream, its scratch memory, and queueing a reduction on it.
+//! A stream, its scratch memory, and ordering its work with other streams' buffers.
 
 use std::sync::Arc;
 
-use arrayvec::ArrayVec;
 use cudarc::driver::{CudaContext, CudaStream};
 use parking_lot::Mutex;
 
-use super::arguments::{self, OperatorArgument};
 use super::context::Context;
 use super::driver::{Attempt, count};
 use super::faults::{CallWatch, Faults, Records};
 use super::graphs::{self, Uncaptured};
 use super::memory::{Backing, Block};
-use super::module::{Dimensions, Function};
+use crate::Error;
 use crate::buffer::Memory;
-use crate::call::Call;
-use crate::output::OutputPart;
-use crate::source::KernelKey;
-use crate::{Error, Plan};
 
 pub struct Stream {
     pub context: Arc<Context>,
     raw: Arc<CudaStream>,
     /// Held while a call's launches are queued, so that those of two threads do not interleave.
-    scratch: Mutex<Scratch>,
+    pub(super) scratch: Mutex<Scratch>,
     pub(super) records: Mutex<Records>,
 }
 
 /// Calls on one stream run one after another, so they share this. An outgrown block is kept, because a
 /// captured graph may still use it. Each is twice the last, so together they at most double the memory.
 #[derive(Default)]
-struct Scratch {
-    mailboxes: Vec<Block>,
+pub(super) struct Scratch {
+    pub mailboxes: Vec<Block>,
     workspaces: Vec<Block>,
 }
 
@@ -162,62 +156,21 @@ impl Stream {
         Ok(sink)
     }
 
-    /// # Safety
-    ///
-    /// `fields` must point to the call's operator. The inputs and outputs must be on this context, have
-    /// the operator's types, and fit the call's shape.
-    pub unsafe fn run(
+    /// The addresses of a mailbox and a workspace of at least these sizes, which last as long as the stream.
+    pub(super) fn reserve(
         self: &Arc<Self>,
-        fields: *const u8,
-        call: &Call,
-        outputs: &[OutputPart],
-    ) -> Result<(), Error> {
-        let plan = Plan::new(call, Some(&self.context.target));
-        tracing::trace!(%plan, operator = call.operator.type_name);
-        let keys = plan
-            .launches
-            .iter()
-            .map(|launch| KernelKey::new(call, launch.kernel, outputs.iter().map(|part| part.piece)));
-        let functions = keys
-            .map(|key| self.context.kernel(&key, call.operator))
-            .collect::<Result<ArrayVec<Arc<Function>, 2>, _>>()?;
-
-        let reads = call.inputs.iter().chain(call.offsets).map(|part| part.memory);
-        self.with_buffers(reads, outputs.iter().map(|part| (part.memory, part.replaces_all)), |faults| {
-            let can_fault = call.offsets.is_some() || functions.iter().any(|function| function.can_panic);
-            let sink = if can_fault { self.watch(*call.operator, plan.length, faults)? } else { [0; 3] };
-            // SAFETY: as the caller promises.
-            let operator = unsafe { OperatorArgument::new(call.operator, fields, sink) };
-
-            let mut scratch = self.scratch.lock();
-            let mailbox = self.at_least(&mut scratch.mailboxes, plan.mailbox_bytes())?;
-            let workspace = self.at_least(&mut scratch.workspaces, plan.workspace_bytes())?;
-            for (position, (launch, function)) in plan.launches.iter().zip(&functions).enumerate() {
-                let mut problem = arguments::of_launch(call, outputs, launch, [mailbox, workspace]);
-                let dimensions = Dimensions {
-                    grid: [launch.grid.0.try_into().unwrap_or(u32::MAX), launch.grid.1 as u32, 1],
-                    block: [launch.threads as u32, 1, 1],
-                    shared_bytes: 0,
-                    starts_early: self.context.target.architecture >= 90
-                        && crate::plan::tuning::TUNING.read().pdl == 1,
-                };
-                // SAFETY: the kernel was compiled for this plan, which stays within the checked views and the
-                // scratch memory.
-                let launched = unsafe {
-                    function.launch(
-                        &self.raw,
-                        dimensions,
-                        &mut [operator.pointer(), problem.as_mut_ptr().cast()],
-                    )
-                };
-                if let (Err(_), 1.., Some(mailbox)) = (&launched, position, scratch.mailboxes.last()) {
-                    // The first launch may have left a count there for this one to reset.
-                    mailbox.clear(&self.raw)?;
-                }
-                launched?;
-            }
-            Ok(())
-        })
+        mailbox_bytes: u64,
+        workspace_bytes: u64,
+    ) -> Result<[u64; 2], Error> {
+        if mailbox_bytes + workspace_bytes == 0 {
+            return Ok([0; 2]);
+        }
+        self.context.bind()?;
+        let mut scratch = self.scratch.lock();
+        Ok([
+            self.at_least(&mut scratch.mailboxes, mailbox_bytes)?,
+            self.at_least(&mut scratch.workspaces, workspace_bytes)?,
+        ])
     }
 }
 

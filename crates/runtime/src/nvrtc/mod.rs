@@ -2,6 +2,7 @@
 //! path and panics if it finds nothing.
 
 mod locate;
+mod request;
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::path::{Path, PathBuf};
@@ -9,7 +10,10 @@ use std::sync::OnceLock;
 
 use libloading::Library;
 
-use crate::inspect::{KernelSource, Version};
+use request::MINIMAL;
+pub use request::Request;
+
+use crate::inspect::{Compiled, Version};
 use crate::{Error, gpu};
 
 const OLDEST_MAJOR: u32 = 12;
@@ -39,12 +43,6 @@ pub struct Nvrtc {
     cubin: Getter,
     /// Keeps the functions loaded.
     _libraries: Vec<Library>,
-}
-
-pub struct Compiled {
-    pub cubin: Vec<u8>,
-    pub ptx: String,
-    pub log: String,
 }
 
 impl Nvrtc {
@@ -149,39 +147,22 @@ impl Nvrtc {
         Err(Error::UnsupportedArchitecture { architecture, version: self.version.to_string() })
     }
 
-    /// `verbose` adds each kernel's registers and spills to the log.
-    pub fn compile(
-        &self,
-        kernel: &KernelSource,
-        architecture: u32,
-        verbose: bool,
-    ) -> Result<Compiled, Error> {
+    pub fn compile(&self, request: &Request) -> Result<Compiled, Error> {
+        let Request { kernel, architecture, .. } = *request;
         self.check_supports(architecture)?;
-        let (name, source) = (kernel.name(), kernel.source());
-        let _span = tracing::debug_span!("compile", name, architecture).entered();
-        let rejected = |log: String| Error::Compile { name: name.into(), log };
+        let _span = tracing::debug_span!("compile", kernel = kernel.name(), architecture).entered();
+        let rejected = |log: String| Error::Compile { name: kernel.name().into(), log };
         let c_string =
             |text: &str| CString::new(text).map_err(|_| rejected("the source has a NUL character".into()));
         let c_strings =
             |texts: &mut dyn Iterator<Item = &str>| texts.map(c_string).collect::<Result<Vec<_>, _>>();
         let pointers = |texts: &[CString]| texts.iter().map(|text| text.as_ptr()).collect::<Vec<_>>();
 
-        let headers = redop::cuda::HEADERS.iter().chain(crate::source::HEADERS).chain(kernel.headers);
-        let names = c_strings(&mut headers.clone().map(|header| header.0))?;
-        let temp: Vec<String> = headers
-            .map(|h| {
-                std::fs::read_to_string(format!("crates/runtime/kernels/{}", h.0))
-                    .or_else(|_| std::fs::read_to_string(format!("crates/redop/include/{}", h.0)))
-                    .or_else(|_| std::fs::read_to_string(format!("crates/collectives/kernels/{}", h.0)))
-                    .unwrap_or(h.1.into())
-            })
-            .collect(); // TEMP
-        let texts = c_strings(&mut temp.iter().map(|header| &header[..]))?;
-        let target = format!("--gpu-architecture=sm_{architecture}");
-        // Rust never fuses a multiply and an add unless asked to. Division and subnormals are IEEE by default.
-        let options = [&target, "--std=c++20", "--device-as-default-execution-space", "--fmad=false"];
-        let options = c_strings(&mut options.into_iter().chain(verbose.then_some("--ptxas-options=-v")))?;
-        let (source, file) = (c_string(source)?, c_string(&format!("{name}.cu"))?);
+        let names = c_strings(&mut request.headers().map(|header| header.0))?;
+        let texts = c_strings(&mut request.headers().map(|header| header.1))?;
+        let is_known = |option: &&str| *option != MINIMAL || self.version >= Version { major: 12, minor: 4 };
+        let options = c_strings(&mut request.options.iter().map(String::as_str).filter(is_known))?;
+        let (source, file) = (c_string(kernel.source())?, c_string(&request.file)?);
 
         let mut program = std::ptr::null_mut();
         // SAFETY: every pointer is to a C string, or to as many as its count says, that outlives the calls.

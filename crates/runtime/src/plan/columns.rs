@@ -1,7 +1,7 @@
 //! Rows that interleave in memory, as the columns of a matrix do, so that threads lie across them.
 
 use super::packs::{Packs, natural_alignment};
-use super::{Grouping, Launch, Loads, Planner, Shape, Strategy, floor_power};
+use super::{Grouping, Launch, Loads, Planner, Shape, Strategy, WARP, floor_power};
 
 /// Up to this many columns are too few for a warp to lie across.
 const MAX_NARROW: u64 = 4;
@@ -9,8 +9,11 @@ const MAX_NARROW: u64 = 4;
 impl Planner<'_> {
     pub(super) fn columns(&self, shape: &Shape) -> Launch {
         let (tuning, across, length, item) =
-            (&self.tuning, &shape.kept[0], shape.length(), shape.item_bytes());
+            (self.tuning, &shape.kept[0], shape.length(), shape.item_bytes());
         let are_adjacent = shape.steps_by(across, 1);
+        if self.is_small && across.size < WARP {
+            return self.rows(shape.clone(), 1);
+        }
         if are_adjacent
             && across.size <= MAX_NARROW
             && across.size * self.acc_bytes() <= 128
@@ -20,15 +23,14 @@ impl Planner<'_> {
             return self.rows(shape.clone(), across.size);
         }
 
-        // Short columns make up the tile in width.
-        let width = tuning.column_bytes.max(tuning.column_tile_bytes / length.next_power_of_two()).min(16);
-        let mut columns =
-            if are_adjacent { floor_power((width / item).min(128 / self.acc_bytes())) } else { 1 };
-        while columns > 1 && !can_load_across(shape, columns) {
-            columns /= 2;
-        }
+        // Very short columns make up the tile in width.
+        let widths = [16, tuning.column_bytes]
+            .into_iter()
+            .skip(usize::from(self.is_small || length * 16 > tuning.column_tile_bytes));
+        let mut counts = widths.map(|width| floor_power((width / item).min(128 / self.acc_bytes())));
+        let columns = counts.find(|&columns| are_adjacent && can_load_across(shape, columns)).unwrap_or(1);
         let pack = floor_power(tuning.column_tile_bytes / (columns * item)).min(self.longest_pack()).min(32);
-        if length <= pack {
+        if length <= pack && !self.is_small {
             return self.short_rows(shape.clone(), columns, Loads::Strided);
         }
         let packs = Packs { loads: Loads::Strided, pack, unroll: 1 };

@@ -8,7 +8,7 @@ mod segments;
 mod shape;
 #[cfg(test)]
 mod tests;
-pub mod tuning;
+mod tuning;
 
 use arrayvec::ArrayVec;
 use redop::__private::OperatorInfo;
@@ -103,6 +103,13 @@ pub struct Plan {
 
 impl Plan {
     pub(crate) fn new(call: &Call, target: Option<&Target>) -> Self {
+        let _span = tracing::trace_span!("plan", operator = call.operator.type_name).entered();
+        let plan = Self::choose(call, target);
+        tracing::trace!(%plan);
+        plan
+    }
+
+    fn choose(call: &Call, target: Option<&Target>) -> Self {
         let mut plan =
             Self { rows: call.output_count, length: call.shape.length(), launches: ArrayVec::new() };
         let Some(target) = target.filter(|_| call.output_count > 0) else { return plan };
@@ -111,17 +118,22 @@ impl Plan {
             (_, true) => Grouping::Pairwise,
             _ => Grouping::InOrder,
         };
+        let is_small = !call.always_specialises
+            && call.offsets.is_none()
+            && call.shape.rows() * plan.length <= TUNING.small_input_bytes / call.shape.item_bytes();
         let planner =
-            Planner { operator: call.operator, target, tuning: *TUNING.read(), grouping, merges: false };
+            Planner { operator: call.operator, target, tuning: &TUNING, grouping, merges: false, is_small };
         if call.offsets.is_some() {
             plan.launches = planner.segments(&call.shape, call.output_count);
             return plan;
         }
         let first = planner.launch(&call.shape);
-        let partials =
-            (!first.kernel.finishes).then(|| Shape::matrix(plan.rows, first.splits, planner.acc_bytes()));
+        let partials = (!first.kernel.finishes)
+            .then(|| Shape::interleaved(plan.rows, first.splits, planner.acc_bytes()));
         plan.launches.push(first);
-        plan.launches.extend(partials.map(|partials| Planner { merges: true, ..planner }.rows(partials, 1)));
+        plan.launches.extend(
+            partials.map(|partials| Planner { merges: true, is_small: true, ..planner }.rows(partials, 1)),
+        );
         plan
     }
 
@@ -145,9 +157,10 @@ const WARP: u64 = 32;
 struct Planner<'a> {
     operator: &'a OperatorInfo,
     target: &'a Target,
-    tuning: Tuning,
+    tuning: &'a Tuning,
     grouping: Grouping,
     merges: bool,
+    is_small: bool,
 }
 
 /// The largest power of two that is at most `value`, or 1.

@@ -1,6 +1,6 @@
 //! How a thread loads consecutive elements of a row.
 
-use super::{Grouping, Loads, Planner, Shape, floor_power};
+use super::{Grouping, Loads, Planner, Shape, WARP, floor_power};
 
 /// `fold` is instantiated up to here.
 pub const MAX_PACK: u64 = 64;
@@ -43,14 +43,23 @@ impl Planner<'_> {
         if aligned && never_straddles { Loads::Aligned } else { Loads::Shifted }
     }
 
-    /// For rows of several packs. `can_peel` says that the kernel can take a row's first elements singly.
-    pub(super) fn packs(&self, shape: &Shape, columns: u64, can_peel: bool) -> Packs {
-        let (tuning, item) = (&self.tuning, shape.item_bytes() * columns);
+    /// For rows of several packs. A `team` of more than a warp can take a row's first elements singly.
+    pub(super) fn packs(&self, shape: &Shape, columns: u64, team: u64) -> Packs {
+        let (tuning, item) = (self.tuning, shape.item_bytes() * columns);
         let is_free = self.grouping == Grouping::Any;
-        let is_light = is_free && self.operator.acc_is_scalar;
+        // A narrow team with short packs would use little of each cache line that a load touches.
+        let is_light = is_free && self.operator.acc_is_scalar && team >= tuning.least_lanes;
         let in_flight = if is_light { tuning.light_bytes_in_flight } else { tuning.heavy_bytes_in_flight };
+        // Half as many threads must each load twice as much.
+        let in_flight = in_flight
+            << u32::from(columns > 1 && self.threads_per_multiprocessor(columns) < tuning.resident_threads);
         let unroll = |bytes: u64, most| if is_free { (in_flight / bytes).clamp(1, most) } else { 1 };
-        let Some(least) = self.least_wide_pack(shape, columns) else {
+        let is_plain =
+            shape.bytes.len() == 1 && shape.reduced.len() == 1 && columns == 1 && 16u64.is_multiple_of(item);
+        let is_peeled = team > WARP && is_free && is_plain;
+        let is_usual =
+            is_peeled || (shape.reduced.len() == 1 && self.wide_loads(shape, columns, 1) == Loads::Aligned);
+        let Some(least) = self.least_wide_pack(shape, columns).filter(|_| is_usual || !self.is_small) else {
             // Short packs keep neighbouring lanes close in memory.
             let pack = floor_power(if is_free { 16 } else { 32 } / item)
                 .min(4 << u64::from(!is_free))
@@ -63,10 +72,8 @@ impl Planner<'_> {
             |bytes: u64| floor_power(bytes / item).min(longest.min(32)).min(self.longest_pack()).max(least);
         let preferred = pack_of(if is_light { tuning.light_pack_bytes } else { tuning.heavy_pack_bytes });
 
-        let is_plain =
-            shape.bytes.len() == 1 && shape.reduced.len() == 1 && columns == 1 && 16u64.is_multiple_of(item);
         let (loads, pack) = match self.wide_loads(shape, columns, preferred) {
-            _ if can_peel && is_free && is_plain => (Loads::Peeled, preferred),
+            _ if is_peeled => (Loads::Peeled, preferred),
             // Shifting loads one word more than it uses, which long packs make up for.
             Loads::Shifted => (Loads::Shifted, pack_of(tuning.heavy_pack_bytes)),
             aligned => (aligned, preferred),

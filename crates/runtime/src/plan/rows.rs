@@ -9,10 +9,11 @@ const MAX_FIXED_LENGTH: u64 = 4;
 impl Planner<'_> {
     /// With `columns` above 1, that many rows are interleaved, and are read as one row of short vectors.
     pub(super) fn rows(&self, shape: Shape, columns: u64) -> Launch {
-        let (tuning, length, item) = (&self.tuning, shape.length(), shape.item_bytes() * columns);
+        let (tuning, length, item) = (self.tuning, shape.length(), shape.item_bytes() * columns);
         let rows = shape.rows() / columns;
         if length > 0
             && columns == 1
+            && !self.is_small
             && length <= self.longest_pack()
             && length * item <= tuning.heavy_pack_bytes
         {
@@ -32,7 +33,7 @@ impl Planner<'_> {
             .max(to_fill_gpu.min(floor_power(row_bytes / tuning.least_bytes_per_thread)));
         // Too few lanes would make each load of a warp touch too many cache lines.
         let team = team.max(floor_power(row_bytes / tuning.heavy_pack_bytes).min(tuning.least_lanes));
-        let packs = self.packs(&shape, columns, team > WARP);
+        let packs = self.packs(&shape, columns, team);
         let team = team.min(length.div_ceil(packs.pack).next_power_of_two().max(if team > WARP {
             2 * WARP
         } else {
@@ -64,7 +65,7 @@ impl Planner<'_> {
             1
         };
         let mut launch = self.base(Strategy::ShortRows, shape, columns, Packs { loads, pack, unroll });
-        launch.kernel.length = if length <= MAX_FIXED_LENGTH && !self.merges { length as u32 } else { 0 };
+        launch.kernel.length = if length <= MAX_FIXED_LENGTH { length as u32 } else { 0 };
         launch.grid.0 = launch.grid.0.div_ceil(unroll);
         launch
     }
@@ -89,7 +90,7 @@ impl Planner<'_> {
 
     /// `team` is how many threads a row could use.
     pub(super) fn by_blocks(&self, mut launch: Launch, rows: u64, team: u64) -> Launch {
-        let (tuning, kernel, length) = (&self.tuning, launch.kernel, launch.shape.length());
+        let (tuning, kernel, length) = (self.tuning, launch.kernel, launch.shape.length());
         let columns = u64::from(kernel.columns);
         let item = launch.shape.item_bytes() * columns;
         // Smaller blocks spread a small input over more multiprocessors.

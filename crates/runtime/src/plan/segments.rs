@@ -11,12 +11,12 @@ const PIECE_BYTES: u64 = 16;
 
 impl Planner<'_> {
     pub(super) fn segments(&self, shape: &Shape, count: u64) -> ArrayVec<Launch, 2> {
-        let (tuning, length, item) = (&self.tuning, shape.length(), shape.item_bytes());
+        let (tuning, length, item) = (self.tuning, shape.length(), shape.item_bytes());
         // A segment can start anywhere, as a row does that is one element after an aligned one.
         let mut anywhere = shape.clone();
         anywhere.starts = [1; _];
         let base = |strategy| {
-            let mut packs = self.packs(&anywhere, 1, strategy == Strategy::FewSegments);
+            let mut packs = self.packs(&anywhere, 1, WARP << u32::from(strategy == Strategy::FewSegments));
             if packs.loads == Loads::Aligned && shape.reduced.len() > 1 {
                 packs.loads = Loads::Shifted;
             }

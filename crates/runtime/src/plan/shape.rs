@@ -21,7 +21,7 @@ type Axes = ArrayVec<Axis, MAX_RANK>;
 pub struct Shape {
     /// The bytes in an element of each input.
     pub bytes: ArrayVec<u64, MAX_INPUTS>,
-    /// Where each input's first row starts, in elements from its buffer's 16-byte aligned start.
+    /// Where each input's first row starts, in elements from a 16-byte boundary at or before its buffer.
     pub starts: [i64; MAX_INPUTS],
     /// The result that the first row makes.
     pub first_output: i64,
@@ -45,7 +45,9 @@ impl Shape {
         let mut shape = Self {
             bytes: inputs.iter().map(|part| part.bytes as u64).collect(),
             starts: std::array::from_fn(|input| {
-                inputs.get(input).map_or(0, |part| part.layout.offset as i64)
+                inputs
+                    .get(input)
+                    .map_or(0, |part| (part.memory.skew(part.bytes) + part.layout.offset as u64) as i64)
             }),
             first_output: 0,
             reduced: Axes::new(),
@@ -80,16 +82,16 @@ impl Shape {
         shape
     }
 
-    /// `rows` contiguous rows of `length` elements.
-    pub fn matrix(rows: u64, length: u64, bytes: u64) -> Self {
+    /// `rows` interleaved rows of `length` elements.
+    pub fn interleaved(rows: u64, length: u64, bytes: u64) -> Self {
         Self {
             bytes: [bytes].into_iter().collect(),
             starts: [0; MAX_INPUTS],
             first_output: 0,
-            reduced: [Axis::dense(length)].into_iter().collect(),
-            kept: [Axis { size: rows, strides: [length as i64; MAX_INPUTS], output_stride: 1 }]
+            reduced: [Axis { strides: [rows as i64; MAX_INPUTS], ..Axis::dense(length) }]
                 .into_iter()
                 .collect(),
+            kept: [Axis { output_stride: 1, ..Axis::dense(rows) }].into_iter().collect(),
         }
     }
 

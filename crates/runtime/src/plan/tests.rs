@@ -63,3 +63,26 @@ fn launches_fit_the_gpu_and_scratch_does_not_grow_with_the_input() {
         }
     }
 }
+
+#[test]
+fn ten_thousand_random_shapes_need_few_kernels() {
+    let (operator, mut random) =
+        (redop::__private::OperatorInfo::of::<f32, Sum>(), fastrand::Rng::with_seed(2));
+    let mut kernels = std::collections::HashSet::new();
+    for _ in 0..10_000 {
+        // One to four dimensions, each of any magnitude, with up to 2^28 elements in all, over any of the axes.
+        let rank = random.u32(1..=4);
+        let shape: Vec<_> =
+            (0..rank).map(|_| 1 + (random.usize(..1 << (28 / rank)) >> random.u32(..28 / rank))).collect();
+        let set = random.u32(1..1 << rank);
+        let axes: Vec<_> = (0..shape.len()).filter(|axis| set >> axis & 1 == 1).collect();
+        let inputs = [crate::inspect::imaginary(&shape, 4).unwrap()];
+        let call = crate::call::Call::new(&operator, Order::Fastest, &inputs, crate::call::Over::Axes(&axes))
+            .unwrap();
+        kernels.extend(
+            Plan::new(&call, Some(&Target::new(90, 132))).launches.iter().map(|launch| launch.kernel),
+        );
+    }
+    println!("{} kernels", kernels.len());
+    assert!(kernels.len() <= 40, "{kernels:#?}");
+}

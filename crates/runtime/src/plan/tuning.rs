@@ -1,6 +1,5 @@
 //! Every number that the planner was tuned by. They were measured on an H100.
 
-#[derive(Clone, Copy)]
 pub struct Tuning {
     /// A pack's bytes for an operator that does little for each pack.
     pub light_pack_bytes: u64,
@@ -38,15 +37,15 @@ pub struct Tuning {
     pub max_threads: u64,
     /// The threads on a multiprocessor when each may use 64 registers.
     pub resident_threads: u64,
+    /// Up to here a call's time is mostly its launch, so an awkward layout gets a general kernel and not its own.
+    pub small_input_bytes: u64,
     /// An ordered row longer than this is cut into many shares that a second kernel merges.
     pub two_pass_bytes: u64,
     /// The longest segment that one warp reduces alone, unless the input is huge.
     pub segment_piece_bytes: u64,
-    pub pdl: u64,
 }
 
-pub static TUNING: parking_lot::RwLock<Tuning> = parking_lot::RwLock::new(DEFAULT);
-const DEFAULT: Tuning = Tuning {
+pub static TUNING: Tuning = Tuning {
     light_pack_bytes: 16,
     heavy_pack_bytes: 64,
     light_bytes_in_flight: 128,
@@ -65,18 +64,7 @@ const DEFAULT: Tuning = Tuning {
     threads: 256,
     max_threads: 512,
     resident_threads: 1024,
+    small_input_bytes: 2 << 20,
     two_pass_bytes: 64 << 20,
     segment_piece_bytes: 16 << 10,
-    pdl: 1,
 };
-
-/// temp
-pub fn set_tuning(text: &str) {
-    let mut t = DEFAULT;
-    for item in text.split(',').filter(|item| item.contains('=')) {
-        let (key, value) = item.split_once('=').unwrap();
-        macro_rules! keys { ($($k:ident)*) => { match key { $(stringify!($k) => t.$k = value.parse().unwrap(),)* _ => panic!("{key}") } } }
-        keys!(least_lanes light_pack_bytes heavy_pack_bytes light_bytes_in_flight heavy_bytes_in_flight bytes_per_thread least_bytes_per_thread bytes_for_one_block least_bytes_per_block column_bytes column_tile_bytes waves column_waves threads max_threads resident_threads two_pass_bytes segment_piece_bytes pdl ordered_waves segment_threads);
-    }
-    *TUNING.write() = t;
-}

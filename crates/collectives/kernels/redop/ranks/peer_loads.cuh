@@ -62,7 +62,7 @@ class PeerLoads {
         rank.measure(Primitive::Reduce, [&] { return reduce(crew, multicast, from, to, done, own.length), true; });
       }
       // A rank may not go on, and change its input, while peers still read it.
-      if ((is_direct || kind == Kind::AllReduce) && !rank.barrier()) return;
+      if ((is_direct || kind == Kind::AllReduce) && !rank.barrier(kind == Kind::AllReduce)) return;
       if constexpr (kind == Kind::AllReduce) {
         if (!is_direct) gather<true>(crew, addresses().outputs, done, span, [&](u32 peer) { return staged_result(peer); });
       }

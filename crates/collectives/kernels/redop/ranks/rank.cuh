@@ -145,12 +145,13 @@ class Rank {
     });
   }
 
-  // A barrier among the blocks of this number on all ranks. What they wrote before it is visible after it.
-  bool arrive() {
+  // A barrier among the blocks of this number on all ranks. What they wrote before it is visible after it, if
+  // it `publishes`. Loads whose values have been used are complete with no fence, which is slow.
+  bool arrive(bool publishes) {
     if (__syncthreads_or(fault_ != 0)) return false;
     ++barriers_;
     if (threadIdx.x < ranks) {
-      fence();
+      if (publishes) fence();
       put(on(threadIdx.x, arrival(number())), first_step() + barriers_);
     }
     return true;
@@ -166,8 +167,8 @@ class Rank {
     return !__syncthreads_or(fault_ != 0);
   }
 
-  bool barrier() {
-    return measure(Primitive::Barrier, [&] { return arrive() && wait_for_arrivals(); });
+  bool barrier(bool publishes = true) {
+    return measure(Primitive::Barrier, [&] { return arrive(publishes) && wait_for_arrivals(); });
   }
 
   // Polls until `ready()`, or returns false. `as_warp` keeps a warp's lanes together, for a `ready` that votes.
