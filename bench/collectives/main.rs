@@ -2,6 +2,7 @@
 //! `docs/collectives.md` has the method.
 
 mod nccl;
+mod network;
 mod rank;
 
 use std::path::PathBuf;
@@ -65,6 +66,9 @@ struct Options {
     /// The path of libnccl.so.2. Ranks that share a GPU need version 2.30 or later
     #[arg(long)]
     nccl: Option<PathBuf>,
+    /// Instead runs as one process of a job, and times a reduce-scatter of 64 MiB over NCCL's transport
+    #[arg(long)]
+    processes: bool,
     /// Prints lines of JSON for `report.py`
     #[arg(long)]
     json: bool,
@@ -90,6 +94,9 @@ fn add(a: f32, b: f32) -> f32 {
 
 fn main() -> Result {
     let options = Options::parse();
+    if options.processes {
+        return network::run(options.nccl);
+    }
     // SAFETY: no other thread exists yet. The driver reads these when it starts.
     unsafe { nccl::set_driver_variables() };
     let (ranks, gpus) = (options.nthreads, redop_runtime::inspect::gpus()?.len().max(1));

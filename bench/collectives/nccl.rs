@@ -12,11 +12,12 @@ type Handle = *mut c_void;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct UniqueId([u8; 128]);
+pub struct UniqueId(pub [u8; 128]);
 
 pub struct Nccl {
     library: Library,
-    id: UniqueId,
+    /// Processes must all use one of theirs.
+    pub id: UniqueId,
 }
 
 /// Calls a function of `nccl.h`, whose parameters have these types.

@@ -128,3 +128,8 @@ fn counters_and_the_imitated_switch_compile() {
     ];
     compile_for_all(&kernels.map(Result::unwrap));
 }
+
+#[test]
+fn the_kernels_between_machines_compile() {
+    compile_for_all(&redop_collectives::__private::network_sources::<[u8; 3], _>(&Compose).unwrap());
+}

@@ -9,3 +9,4 @@ mod multicast;
 mod ranks;
 mod sharded;
 mod soak;
+mod split;

@@ -18,7 +18,7 @@ impl Generator {
                 let subject = self.pick(&INTEGERS);
                 let (subject, guard) = (self.expression(subject, depth), self.expression("bool", depth));
                 let [a, b, c] = [(); 3].map(|()| self.expression(ty, depth));
-                format!("(match {subject} {{ 0 | 3..=9 => {a}, 1..40 if {guard} => {b}, _ => {c} }})")
+                format!("(match ({subject},).0 {{ 0 | 3..=9 => {a}, 1..40 if {guard} => {b}, _ => {c} }})")
             }
             5 => {
                 let other = self.pick(&SCALARS);

@@ -5,21 +5,21 @@ use std::fmt;
 use std::sync::Arc;
 
 use redop::__private::OperatorInfo;
-use redop::DeviceValue;
-use redop_runtime::{Buffer, Device, Order};
+use redop_runtime::__private::stream;
+use redop_runtime::{Device, Order};
 use rustc_hash::FxHashMap;
 
-use crate::exchange::Keep;
-use crate::fingerprint::{CallName, Fingerprint, hash_of_types};
-use crate::gpu::GpuRank;
+use crate::fingerprint::hash_of_types;
+use crate::gpu::{GpuRank, Kernels};
 use crate::group::Group;
+use crate::network::Network;
 use crate::plan::{Topology, Traits};
-use crate::{Algorithm, Counter, Error};
+use crate::{Algorithm, Config, Counter, Error, Transport};
 
-/// One rank of a group. Every rank makes the same calls in the same order, each from its own thread.
+/// One rank of a group. Every rank makes the same calls in the same order, each from its own thread or process.
 ///
 /// On a GPU most calls queue work on [`device`](Self::device) and return. Ranks that share a GPU first wait
-/// for each other to make the call.
+/// for each other to make the call, and between machines a call waits until it is done.
 pub struct Communicator {
     pub(crate) rank: usize,
     pub(crate) device: Device,
@@ -27,7 +27,13 @@ pub struct Communicator {
     pub(crate) topology: Topology,
     pub(crate) forced: Option<Algorithm>,
     pub(crate) last_algorithm: Option<Algorithm>,
+    pub(crate) config: Config,
+    pub(crate) transport: Transport,
+    /// If every rank can map this one's memory.
     pub(crate) gpu: Option<GpuRank>,
+    pub(crate) network: Option<Network>,
+    /// Those that involve no peer. None on the CPU.
+    pub(crate) kernels: Option<Kernels>,
     pub(crate) operators: FxHashMap<TypeId, Known>,
 }
 
@@ -36,6 +42,8 @@ pub struct Communicator {
 pub struct Known {
     pub hashes: [u64; 2],
     pub traits: Traits,
+    /// Worked out only where the network needs it.
+    pub can_panic: bool,
 }
 
 /// Ends a communicator's calls from any thread. [`Communicator::abort_handle`] makes it.
@@ -53,6 +61,35 @@ impl AbortHandle {
 }
 
 impl Communicator {
+    pub(crate) fn new(
+        rank: usize,
+        device: Device,
+        group: Arc<Group>,
+        topology: Topology,
+        config: Config,
+        transport: Transport,
+    ) -> Self {
+        Self {
+            rank,
+            kernels: stream(&device).map(Kernels::new),
+            device,
+            group,
+            topology,
+            forced: config.algorithm,
+            last_algorithm: None,
+            config,
+            transport,
+            gpu: None,
+            network: None,
+            operators: FxHashMap::default(),
+        }
+    }
+
+    /// How the ranks reach each other.
+    pub fn transport(&self) -> &Transport {
+        &self.transport
+    }
+
     /// This rank's number, from 0.
     pub fn rank(&self) -> usize {
         self.rank
@@ -103,25 +140,6 @@ impl Communicator {
         AbortHandle { rank: self.rank, group: self.group.clone() }
     }
 
-    /// A buffer of zeros that peers can read and write where it lies, with no staging. All ranks ask for one
-    /// together, with the same type and length. Its memory is freed when all have dropped theirs.
-    pub fn symmetric<T: DeviceValue>(&mut self, len: usize) -> Result<Buffer<T>, Error> {
-        self.poisoning(|this| {
-            let hashes = this.known(&OperatorInfo::of::<T, Keep>()).hashes;
-            let fingerprint =
-                Fingerprint::new((CallName::Symmetric, Order::Fastest, None), len as u64, 0, hashes, 0);
-            this.check()?;
-            match &this.gpu {
-                Some(gpu) => gpu.symmetric(&this.group, fingerprint, len),
-                None => {
-                    let agree = |fingerprints, _| Fingerprint::check(fingerprints);
-                    this.group.meet((this.rank, this.group.everyone()), fingerprint, (), agree)?;
-                    Ok(this.device.zeros(len)?)
-                }
-            }
-        })
-    }
-
     /// Waits, and gives the totals of each primitive that has run on this rank. There are none unless
     /// [`Config::with_counters`](crate::Config::with_counters) was set and the rank is on a GPU.
     pub fn counters(&mut self) -> Result<Vec<Counter>, Error> {
@@ -133,6 +151,8 @@ impl Communicator {
         *self.operators.entry(operator.id).or_insert_with(|| Known {
             hashes: hash_of_types(operator),
             traits: Traits::of(operator, self.topology.has_switch),
+            can_panic: self.network.is_some()
+                && operator.translate("op", &[]).is_ok_and(|code| code.can_panic),
         })
     }
 
@@ -146,7 +166,10 @@ impl Communicator {
         &mut self,
         call: impl FnOnce(&mut Self) -> Result<R, Error>,
     ) -> Result<R, Error> {
-        call(self).inspect_err(|error| self.group.fail(error.clone().blamed_on(self.rank)))
+        call(self).inspect_err(|error| {
+            self.network.iter().for_each(|network| network.report(error));
+            self.group.fail(error.clone().blamed_on(self.rank));
+        })
     }
 }
 

@@ -83,6 +83,7 @@ pub struct Config {
     pub(crate) memory_bytes: u64,
     pub(crate) counts: bool,
     pub(crate) allows_varying_sums: bool,
+    pub(crate) allows_nccl_arithmetic: bool,
     pub(crate) testing: Testing,
 }
 
@@ -105,6 +106,7 @@ impl Default for Config {
             memory_bytes: 64 << 20,
             counts: false,
             allows_varying_sums: false,
+            allows_nccl_arithmetic: false,
             testing: Testing::default(),
         }
     }
@@ -149,14 +151,26 @@ impl Config {
         Self { allows_varying_sums, ..self }
     }
 
-    pub(crate) fn check(&self, ranks: usize) -> Result<(), Error> {
+    /// Between machines, hands a call to NCCL's own collective where that means the same: a sum of `f32` or `f64`
+    /// under `Order::Fastest`, or a sum, minimum or maximum of wide integers, on contiguous arrays.
+    pub fn with_nccl_arithmetic(self, allows_nccl_arithmetic: bool) -> Self {
+        Self { allows_nccl_arithmetic, ..self }
+    }
+
+    /// What processes must have alike. Each may have its own timeout and counters.
+    pub(crate) fn agreed_part(&self) -> String {
+        let Self { algorithm, ring, max_blocks, memory_bytes, allows_nccl_arithmetic, .. } = self;
+        format!(
+            "algorithm {algorithm:?}, ring {ring:?}, max_blocks {max_blocks:?}, memory_bytes {memory_bytes}, nccl_arithmetic {allows_nccl_arithmetic}"
+        )
+    }
+
+    pub(crate) fn check(&self, ranks: usize, most: usize) -> Result<(), Error> {
         let refuse = |setting, value: &dyn fmt::Debug, allowed| {
             Err(Error::BadConfig { setting, value: format!("{value:?}"), allowed })
         };
         match self {
-            _ if !(1..=crate::MAX_RANKS).contains(&ranks) => {
-                refuse("the number of ranks", &ranks, "from 1 to 16")
-            }
+            _ if !(1..=most).contains(&ranks) => refuse("the number of ranks", &ranks, "from 1 to 16"),
             Self { timeout, .. }
                 if !(Duration::from_millis(1)..=Duration::from_secs(1 << 30)).contains(timeout) =>
             {

@@ -7,30 +7,29 @@ use redop::{DeviceValue, Reduction};
 use redop_runtime::__private::{Call, OutputPart, catching, gather_all, store};
 
 use crate::fingerprint::Fingerprint;
-use crate::plan::{Kind, Plan};
+use crate::plan::Kind;
 use crate::{Communicator, Error};
 
 type Bytes = Vec<MaybeUninit<u8>>;
 
 /// # Safety
 ///
-/// The inputs and outputs must be host memory that has the operator's types, and fits the call and the plan.
+/// The inputs and outputs must be host memory that has the operator's types, and fits the call and the lengths.
 pub unsafe fn run<T: DeviceValue, Op: Reduction<T>>(
     comm: &Communicator,
     op: &Op,
     call: &Call,
     outputs: &[OutputPart],
-    plan: &Plan,
+    (kind, lengths): (Kind, &[u64]),
     fingerprint: Fingerprint,
 ) -> Result<(), Error> {
     // SAFETY: as the caller promises.
     let mut all = share(comm, fingerprint, unsafe { gather_all(call) }?)?;
-    if plan.kind != Kind::AllGather {
-        let start = plan.lengths[..comm.rank].iter().sum::<u64>() as usize;
-        let mut results =
-            vec![MaybeUninit::uninit(); plan.lengths[comm.rank] as usize * size_of::<Op::Out>()];
+    if kind != Kind::AllGather {
+        let start = lengths[..comm.rank].iter().sum::<u64>() as usize;
+        let mut results = vec![MaybeUninit::uninit(); lengths[comm.rank] as usize * size_of::<Op::Out>()];
         catching(call, &mut || {
-            for at in 0..plan.lengths[comm.rank] as usize {
+            for at in 0..lengths[comm.rank] as usize {
                 // SAFETY: the fingerprints agree, so each rank has given as many values of this type.
                 let element =
                     |rank: usize| unsafe { all[rank].as_ptr().cast::<T>().add(start + at).read_unaligned() };
@@ -39,7 +38,7 @@ pub unsafe fn run<T: DeviceValue, Op: Reduction<T>>(
                 unsafe { results.as_mut_ptr().cast::<Op::Out>().add(at).write_unaligned(result) };
             }
         })?;
-        all = if plan.kind == Kind::AllReduce {
+        all = if kind == Kind::AllReduce {
             share(comm, fingerprint, results)?
         } else {
             Arc::new(vec![results])

@@ -49,6 +49,24 @@ pub enum Error {
     #[error("rank {rank} dropped its communicator before this call")]
     Departed { rank: usize },
 
+    #[error("the ranks could not join: {cause}")]
+    Bootstrap { cause: String },
+
+    #[error("two processes have rank {rank}")]
+    DuplicateRank { rank: usize },
+
+    #[error("rank {rank}'s {what} is {its}, but rank 0's is {first}")]
+    Incompatible { rank: usize, what: &'static str, its: String, first: String },
+
+    #[error("these ranks cannot all map each other's memory, so they need NCCL, but {reason}")]
+    NeedsNccl { reason: String },
+
+    #[error("NCCL failed: {cause}")]
+    Network { cause: String },
+
+    #[error("{what} is not supported")]
+    Unsupported { what: &'static str },
+
     #[error("rank {rank} failed: {cause}")]
     RankFailed { rank: usize, cause: String },
 }
@@ -61,6 +79,7 @@ impl Error {
             | Self::Timeout { .. }
             | Self::Aborted { .. }
             | Self::Departed { .. }
+            | Self::Network { .. }
             | Self::RankFailed { .. } => self,
             own => Self::RankFailed { rank, cause: own.to_string() },
         }

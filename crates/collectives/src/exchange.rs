@@ -5,8 +5,9 @@ use redop::{DeviceValue, Reduction, reduction_op};
 use redop_runtime::__private::{Call, InputPart, OutputPart, Over, check_owns};
 
 use crate::fingerprint::{CallName, Fingerprint, hash, hash_of_value};
+use crate::network::Job;
 use crate::plan::{Kind, Plan, Request};
-use crate::{Communicator, Error, PerRank, cpu};
+use crate::{Communicator, Error, cpu};
 
 /// The operator of a gather, which only ever lifts and finishes.
 #[derive(Clone, Copy, DeviceValue)]
@@ -51,7 +52,7 @@ impl Exchange<'_> {
     }
 
     /// The length of each rank's part, when each sends `count` elements.
-    pub fn parts(&self, count: u64, ranks: usize) -> Result<PerRank<u64>, Error> {
+    pub fn parts(&self, count: u64, ranks: usize) -> Result<Vec<u64>, Error> {
         let call = self.name.text();
         match (self.kind, self.lengths) {
             (Kind::ReduceScatter, Some(lengths)) => {
@@ -84,16 +85,35 @@ impl Communicator {
         outputs: &[OutputPart],
     ) -> Result<(), Error> {
         let operator = OperatorInfo::of::<T, Op>();
-        let (call, plan, fingerprint) =
+        let Checked { call, lengths, plan, fingerprint } =
             self.prepare(exchange, &operator, hash_of_value(op), inputs, outputs)?;
+        let can_panic = self.known(&operator).can_panic;
         // SAFETY: `Input` and `Output` are sealed, and describe these types. All else has been checked.
         unsafe {
-            match &mut self.gpu {
-                Some(gpu) => {
+            match (&mut self.network, &mut self.gpu, &plan) {
+                (Some(network), ..) => network.run(
+                    op,
+                    &Job {
+                        kind: exchange.kind,
+                        call: &call,
+                        outputs,
+                        lengths: &lengths,
+                        fingerprint,
+                        can_panic,
+                    },
+                ),
+                (None, Some(gpu), Some(plan)) => {
                     self.last_algorithm = Some(plan.algorithm);
-                    gpu.run(&self.group, std::ptr::from_ref(op).cast(), &call, outputs, &plan, fingerprint)
+                    gpu.run(
+                        &self.group,
+                        std::ptr::from_ref(op).cast(),
+                        (&call, &operator),
+                        outputs,
+                        plan,
+                        fingerprint,
+                    )
                 }
-                None => cpu::run(self, op, &call, outputs, &plan, fingerprint),
+                _ => cpu::run(self, op, &call, outputs, (exchange.kind, &lengths), fingerprint),
             }
         }
     }
@@ -105,36 +125,66 @@ impl Communicator {
         arguments: u64,
         inputs: &'a [InputPart],
         outputs: &[OutputPart],
-    ) -> Result<(Call<'a>, Plan, Fingerprint), Error> {
+    ) -> Result<Checked<'a>, Error> {
         let mut call = Call::new(operator, self.device.order(), inputs, Over::Everything)?;
         let memories = inputs.iter().map(|part| part.memory).chain(outputs.iter().map(|part| part.memory));
         memories.into_iter().try_for_each(|memory| check_owns(&self.device, memory))?;
         let count = call.shape.length();
-        let parts = exchange.parts(count, self.size())?;
+        let lengths = exchange.parts(count, self.size())?;
         call.output_count = match exchange.kind {
-            Kind::ReduceScatter => parts[self.rank],
-            Kind::AllGather | Kind::AllReduce => parts.iter().sum(),
+            Kind::ReduceScatter => lengths[self.rank],
+            Kind::AllGather | Kind::AllReduce => lengths.iter().sum(),
         };
         call.check_outputs(outputs)?;
 
         let known = self.known(operator);
-        let is_step = matches!(exchange.name, CallName::ReduceSharded | CallName::Barrier);
-        let request =
-            Request { kind: exchange.kind, parts, operator: known.traits, is_pairwise: call.is_pairwise() };
-        let plan = Plan::new(&request, &self.topology, self.forced.filter(|_| !is_step)).map_err(
-            |(algorithm, reason)| Error::Unsuitable { call: exchange.name.text(), algorithm, reason },
-        )?;
-        tracing::trace!(call = exchange.name.text(), count, algorithm = %plan.algorithm, blocks = plan.blocks);
+        let is_users =
+            matches!(exchange.name, CallName::ReduceScatter | CallName::AllGather | CallName::AllReduce);
+        let forced = self.forced.filter(|_| is_users);
+        let plan = match (&self.network, forced) {
+            (Some(_), Some(algorithm)) => Err((algorithm, "these ranks cannot all map each other's memory")),
+            (Some(_), None) => Ok(None),
+            (None, _) => {
+                let parts = lengths.iter().copied().collect();
+                let request = Request {
+                    kind: exchange.kind,
+                    parts,
+                    operator: known.traits,
+                    is_pairwise: call.is_pairwise(),
+                };
+                Plan::new(&request, &self.topology, forced).map(Some)
+            }
+        };
+        let plan = plan.map_err(|(algorithm, reason)| Error::Unsuitable {
+            call: exchange.name.text(),
+            algorithm,
+            reason,
+        })?;
+        let algorithm = plan.as_ref().map(|plan| plan.algorithm);
+        tracing::trace!(call = exchange.name.text(), count, ?algorithm);
 
-        let choices = (exchange.name, call.order, Some(plan.algorithm));
-        let lengths = if exchange.kind == Kind::ReduceScatter {
-            hash(&request.parts)
+        let given = if exchange.kind == Kind::ReduceScatter {
+            hash(&lengths)
         } else {
             exchange.lengths.map_or(0, hash)
         };
-        let fingerprint =
-            Fingerprint::new(choices, count, lengths, known.hashes, arguments ^ exchange.on_behalf_of);
+        let fingerprint = Fingerprint::new(
+            (exchange.name, call.order, algorithm),
+            count,
+            given,
+            known.hashes,
+            arguments ^ exchange.on_behalf_of,
+        );
         self.check()?;
-        Ok((call, plan, fingerprint))
+        Ok(Checked { call, lengths, plan, fingerprint })
     }
+}
+
+struct Checked<'a> {
+    call: Call<'a>,
+    /// Of each rank's part.
+    lengths: Vec<u64>,
+    /// None between machines.
+    plan: Option<Plan>,
+    fingerprint: Fingerprint,
 }

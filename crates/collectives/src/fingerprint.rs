@@ -17,10 +17,11 @@ pub enum CallName {
     ReduceSharded,
     Barrier,
     Symmetric,
+    Split,
 }
 
-const NAMES: [&str; 6] =
-    ["reduce_scatter", "all_gather", "all_reduce", "reduce_sharded", "barrier", "symmetric"];
+const NAMES: [&str; 7] =
+    ["reduce_scatter", "all_gather", "all_reduce", "reduce_sharded", "barrier", "symmetric", "split"];
 
 impl CallName {
     pub fn text(self) -> &'static str {

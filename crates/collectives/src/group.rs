@@ -1,4 +1,5 @@
-//! What the ranks of one process share: places to meet, and the news of a failure.
+//! What the ranks of one process share: places to meet, and the news of a failure. A rank in a process of its own
+//! has only the news.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
 use crate::fingerprint::Fingerprint;
-use crate::gpu::Status;
+use crate::gpu::{Messenger, Status};
 use crate::{Error, MAX_RANKS, PerRank};
 
 /// Ranks that keep pace arrive within this, which is less than going to sleep and waking would take.
@@ -23,6 +24,8 @@ pub struct Group {
     pub timeout: Duration,
     /// One for each rank on a GPU, which its kernels watch.
     statuses: Vec<Arc<Status>>,
+    /// To ranks in other processes.
+    messengers: Vec<Messenger>,
     state: Mutex<State>,
     changed: Condvar,
     changes: AtomicU64,
@@ -46,11 +49,17 @@ fn ranks_in(set: RankSet) -> impl Iterator<Item = usize> + Clone {
 }
 
 impl Group {
-    pub fn new(size: usize, timeout: Duration, statuses: Vec<Arc<Status>>) -> Self {
+    pub fn new(
+        size: usize,
+        timeout: Duration,
+        statuses: Vec<Arc<Status>>,
+        messengers: Vec<Messenger>,
+    ) -> Self {
         Self {
             size,
             timeout,
             statuses,
+            messengers,
             state: Mutex::default(),
             changed: Condvar::new(),
             changes: AtomicU64::new(0),
@@ -62,13 +71,17 @@ impl Group {
     }
 
     pub fn check(&self) -> Result<(), Error> {
-        self.state.lock().failure.clone().map_or(Ok(()), Err)
+        let failure = self.state.lock().failure.clone();
+        failure.or_else(|| self.messengers.iter().find_map(Messenger::news)).map_or(Ok(()), Err)
     }
 
     /// Ends every wait, on the host and on the GPUs. The first failure is the one that is kept.
     pub fn fail(&self, error: Error) {
         let mut state = self.state.lock();
-        state.failure.get_or_insert(error);
+        if state.failure.is_none() {
+            self.messengers.iter().for_each(|messenger| messenger.tell_of(&error));
+            state.failure = Some(error);
+        }
         self.statuses.iter().for_each(|status| status.stop());
         self.announce(state);
     }
@@ -76,8 +89,11 @@ impl Group {
     /// The rank's work has all ended. That is a failure only for those who then wait for it.
     pub fn depart(&self, rank: usize) {
         let mut state = self.state.lock();
-        state.departed |= 1 << rank;
-        self.statuses.iter().for_each(|status| status.set_departed(state.departed));
+        if self.messengers.is_empty() {
+            state.departed |= 1 << rank;
+            self.statuses.iter().for_each(|status| status.set_departed(state.departed));
+        }
+        self.messengers.iter().for_each(Messenger::depart);
         self.announce(state);
     }
 

@@ -30,10 +30,15 @@ mod exchange;
 mod fingerprint;
 mod gpu;
 mod group;
+mod join;
 mod local;
+mod network;
 #[allow(missing_docs)]
 mod plan;
 mod sharded;
+mod split;
+mod symmetric;
+mod transport;
 
 #[doc(hidden)]
 #[allow(missing_docs)]
@@ -44,8 +49,12 @@ pub use communicator::{AbortHandle, Communicator};
 pub use config::{Algorithm, Config, Protocol};
 pub use counters::Counter;
 pub use error::Error;
+pub use join::{Bootstrap, Directory, Placement};
+pub use transport::Transport;
 
-/// The most ranks in a communicator.
+/// The most ranks in one process, or that map each other's memory.
 pub const MAX_RANKS: usize = 16;
+/// The most ranks in a communicator of processes.
+pub const MAX_PROCESSES: usize = 4096;
 
 type PerRank<T> = arrayvec::ArrayVec<T, MAX_RANKS>;

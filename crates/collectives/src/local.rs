@@ -7,26 +7,37 @@ use redop::{Reduction, Scalar};
 use redop_runtime::__private::{stream, with_new_stream};
 use redop_runtime::Device;
 
-use crate::gpu::{self, GpuRank};
+use crate::gpu::source::Switch;
+use crate::gpu::{GpuRank, Status, Team, Window, survey};
 use crate::group::Group;
 use crate::plan::Topology;
-use crate::{Algorithm, Communicator, Config, Error};
+use crate::{Algorithm, Communicator, Config, Error, Transport};
 
 impl Communicator {
     /// A rank on each of 1 to 16 devices, for a thread each. Devices may repeat. GPUs must be able to map each
     /// other's memory.
     pub fn local(devices: &[Device], config: Config) -> Result<Vec<Self>, Error> {
-        config.check(devices.len())?;
+        config.check(devices.len(), crate::MAX_RANKS)?;
         let position = |is_gpu| devices.iter().position(|device| device.is_gpu() == is_gpu);
         match (position(false), position(true)) {
             (Some(cpu), Some(gpu)) => Err(Error::MixedDevices { cpu, gpu }),
             (Some(_), None) => {
-                let group = Arc::new(Group::new(devices.len(), config.timeout, Vec::new()));
+                let group = Arc::new(Group::new(devices.len(), config.timeout, Vec::new(), Vec::new()));
                 let topology = Topology::nominal(devices.len(), &config);
-                Ok(Self::assemble(devices, &group, &topology, &config, Vec::new()))
+                let new = |(rank, device): (_, &Device)| {
+                    Self::new(
+                        rank,
+                        device.clone(),
+                        group.clone(),
+                        topology.clone(),
+                        config.clone(),
+                        Transport::CpuThreads,
+                    )
+                };
+                Ok(devices.iter().enumerate().map(new).collect())
             }
             (None, _) => {
-                let topology = gpu::survey(devices, &config)?;
+                let topology = survey::topology(devices, &config)?;
                 if topology.has_switch {
                     match Self::on_gpus(devices, &topology, &config).and_then(test_the_switch) {
                         Ok(comms) => return Ok(comms),
@@ -40,30 +51,46 @@ impl Communicator {
 
     fn on_gpus(devices: &[Device], topology: &Topology, config: &Config) -> Result<Vec<Self>, Error> {
         let devices = devices.iter().map(with_new_stream).collect::<Result<Vec<_>, _>>()?;
-        let streams: Vec<_> = devices.iter().filter_map(stream).cloned().collect();
-        let (group, ranks) = GpuRank::all(&streams, topology, config)?;
-        Ok(Self::assemble(&devices, &group, topology, config, ranks))
-    }
-
-    fn assemble(
-        devices: &[Device],
-        group: &Arc<Group>,
-        topology: &Topology,
-        config: &Config,
-        gpus: Vec<GpuRank>,
-    ) -> Vec<Self> {
-        let mut gpus = gpus.into_iter();
-        let comms = devices.iter().enumerate().map(|(rank, device)| Self {
-            rank,
-            device: device.clone(),
-            group: group.clone(),
-            topology: topology.clone(),
-            forced: config.algorithm,
-            last_algorithm: None,
-            gpu: gpus.next(),
-            operators: Default::default(),
+        let streams: Vec<_> = devices.iter().filter_map(stream).collect();
+        let switch = match (topology.has_switch, config.testing.imitates_switch) {
+            (false, _) => Switch::Unused,
+            (true, false) => Switch::Real,
+            (true, true) => Switch::Imitated,
+        };
+        let team = Arc::new(Team {
+            contexts: streams.iter().map(|stream| stream.context.clone()).collect(),
+            switch,
         });
-        comms.collect()
+        let window = Arc::new(Window::new(&team, topology.memory_bytes.into())?);
+        let statuses = team
+            .contexts
+            .iter()
+            .map(|context| Status::new(context, (0..streams.len()).collect(), config.timeout).map(Arc::new));
+        let statuses = statuses.collect::<Result<Vec<_>, _>>()?;
+        let group = Arc::new(Group::new(streams.len(), config.timeout, statuses.clone(), Vec::new()));
+        let new = |rank: usize| {
+            let sharers = (0..streams.len())
+                .filter(|&peer| team.contexts[peer].ordinal() == team.contexts[rank].ordinal());
+            let gpu = GpuRank::new(
+                rank,
+                sharers.map(|peer| 1 << peer).sum(),
+                streams[rank],
+                (&team, &window, &statuses[rank]),
+                topology,
+                config,
+            )?;
+            let mut comm = Self::new(
+                rank,
+                devices[rank].clone(),
+                group.clone(),
+                topology.clone(),
+                config.clone(),
+                Transport::GpuThreads,
+            );
+            comm.gpu = Some(gpu);
+            Ok(comm)
+        };
+        (0..streams.len()).map(new).collect()
     }
 }
 

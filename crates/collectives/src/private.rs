@@ -7,7 +7,7 @@ use redop_runtime::Order;
 use redop_runtime::inspect::KernelSource;
 
 pub use crate::config::Testing;
-use crate::gpu::source::{HEADERS, KernelKey, Switch};
+use crate::gpu::source::{HEADERS, KernelKey, Solo, Switch};
 pub use crate::plan::Kind;
 use crate::plan::{Plan, Request, Topology, Traits, even_parts};
 use crate::{Algorithm, Config, Error};
@@ -29,15 +29,11 @@ pub fn source<T: DeviceValue, Op: Reduction<T>>(
     algorithm: Option<Algorithm>,
     config: &Config,
 ) -> Result<KernelSource, Error> {
-    const LEN: usize = 1 << 24;
-    let (operator, memory) = (OperatorInfo::of::<T, Op>(), Memory::Host(std::ptr::null_mut()));
-    let inputs = [InputPart { memory, layout: Layout::flat(0, LEN), offset: 0, bytes: operator.input_size }];
-    let piece = Piece::whole(operator.out_size);
-    let outputs =
-        [OutputPart { memory, start: 0, len: LEN, stride: 1, replaces_all: true, piece, add: None }];
+    let operator = OperatorInfo::of::<T, Op>();
+    let (inputs, outputs) = imaginary(operator.input_size, operator.out_size);
     let call = Call::new(&operator, Order::Fastest, &inputs, Over::Everything)?;
     let key = match algorithm {
-        None => KernelKey::of_merge(&call, &outputs, LEN as u64),
+        None => KernelKey::of_solo(&call, &outputs, Solo::merge_subtrees(LEN as u64)),
         Some(_) => {
             let request = Request {
                 kind,
@@ -60,4 +56,27 @@ pub fn source<T: DeviceValue, Op: Reduction<T>>(
         }
     };
     key.source(&operator).map(|(source, _)| source)
+}
+
+/// The kernels that a call between machines runs beside a reduce-scatter.
+pub fn network_sources<T: DeviceValue, Op: Reduction<T>>(_: &Op) -> Result<Vec<KernelSource>, Error> {
+    let steps = [
+        (OperatorInfo::of::<T, Op>(), Solo::MergeTeams),
+        (OperatorInfo::of::<T, crate::exchange::Keep>(), Solo::CopyRanges),
+    ];
+    let source = |(operator, solo): (OperatorInfo, Solo)| {
+        let (inputs, outputs) = imaginary(operator.acc_size, operator.out_size);
+        let call = Call::new(&operator, Order::Fastest, &inputs, Over::Everything)?;
+        KernelKey::of_solo(&call, &outputs, solo).source(&operator).map(|(source, _)| source)
+    };
+    steps.into_iter().map(source).collect()
+}
+
+const LEN: usize = 1 << 24;
+
+/// An input and an output that are planned for and never used.
+fn imaginary(input_bytes: usize, output_bytes: usize) -> ([InputPart<'static>; 1], [OutputPart<'static>; 1]) {
+    let (memory, piece) = (Memory::Host(std::ptr::null_mut()), Piece::whole(output_bytes));
+    let input = InputPart { memory, layout: Layout::flat(0, LEN), offset: 0, bytes: input_bytes };
+    ([input], [OutputPart { memory, start: 0, len: LEN, stride: 1, replaces_all: true, piece, add: None }])
 }

@@ -15,6 +15,7 @@ use redop_runtime::{Input, MAX_ELEMENTS, Order, Output, ViewMut};
 
 use crate::exchange::{Exchange, Keep};
 use crate::fingerprint::{CallName, hash, hash_of_value};
+use crate::gpu::source::Solo;
 use crate::plan::Kind;
 use crate::{Communicator, Error};
 
@@ -32,11 +33,8 @@ impl Communicator {
         self.poisoning(|this| {
             let device = this.device.clone();
             let len = input.parts()[0].layout.len();
-            let own = device.upload(&[len as u64])?;
-            let mut lengths = device.zeros::<u64>(this.size())?;
-            this.apart(Exchange::new(NAME, Kind::AllGather), &Keep, &own, &mut lengths)?;
-            this.synchronize()?;
-            let lengths: Vec<_> = lengths.to_vec()?.into_iter().map(|length| length as usize).collect();
+            let lengths: Vec<_> =
+                this.gather_on_host(NAME, &[len as u64])?.into_iter().map(|length| length as usize).collect();
 
             let (mut result, whole) = (device.zeros(1)?, || Narrowed { input: &input, along: None });
             this.merge_pieces(op, &lengths, 1, &mut result, |partial, range, output| {
@@ -151,14 +149,18 @@ impl Communicator {
         let call = Call::new(&operator, Order::Pairwise, subtrees, Over::Axes(&[1]))?;
         call.check_outputs(&outputs)?;
         outputs.iter().try_for_each(|part| check_owns(&self.device, part.memory))?;
-        if let Some(gpu) = &mut self.gpu {
+        if let Some(kernels) = &mut self.kernels {
+            let (solo, threads) = ((Solo::merge_subtrees(total), [0, total]), [call.output_count, 1]);
             // SAFETY: the types are those of the operator, and all else is checked above.
-            return unsafe { gpu.merge_subtrees(std::ptr::from_ref(merge).cast(), &call, &outputs, total) };
+            return unsafe { kernels.run(solo, std::ptr::from_ref(merge).cast(), &call, &outputs, threads) }
+                .map(drop);
         }
         let (all, rows) = (on_host()?, call.output_count as usize);
         Ok(catching(&call, &mut || {
             for row in 0..rows {
-                let result = merge.finish(join(merge, all.iter().skip(row).step_by(rows).copied()), total);
+                let subtrees = all.iter().skip(row).step_by(rows).map(|subtree| (*subtree, subtree.count()));
+                let joined = join(subtrees, |left, right| merge.combine(left, right));
+                let result = merge.finish(joined.unwrap_or_else(|| merge.identity()), total);
                 // SAFETY: the outputs are the CPU's, and take this many results of this type.
                 unsafe { store(&outputs, row as isize, std::ptr::from_ref(&result).cast()) };
             }
@@ -167,7 +169,7 @@ impl Communicator {
 }
 
 /// The largest aligned powers of two that make up `range`.
-fn subtrees(mut range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+pub fn subtrees(mut range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     std::iter::from_fn(move || {
         let start = range.start;
         range.start += 1 << range.len().checked_ilog2()?.min(start.trailing_zeros());
@@ -175,23 +177,19 @@ fn subtrees(mut range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// As `merge_subtrees` in `subtrees.cuh`.
-fn join<T: DeviceValue, Op: Reduction<T>>(
-    merge: &Merge<Op>,
-    subtrees: impl Iterator<Item = PartialResult<T, Op>>,
-) -> PartialResult<T, Op> {
-    let mut waiting: Vec<PartialResult<T, Op>> = Vec::new();
-    for mut subtree in subtrees.filter(|subtree| subtree.count() > 0) {
-        while let Some(left) = waiting.pop_if(|left| left.count() == subtree.count()) {
-            subtree = merge.combine(left, subtree);
+/// As `join_subtrees` in `solo.cuh`. Each subtree comes with its number of leaves.
+pub fn join<Acc>(
+    subtrees: impl Iterator<Item = (Acc, u64)>,
+    combine: impl Fn(Acc, Acc) -> Acc,
+) -> Option<Acc> {
+    let mut waiting: Vec<(Acc, u64)> = Vec::new();
+    for (mut acc, mut leaves) in subtrees.filter(|subtree| subtree.1 > 0) {
+        while let Some((left, _)) = waiting.pop_if(|left| left.1 == leaves) {
+            (acc, leaves) = (combine(left, acc), 2 * leaves);
         }
-        waiting.push(subtree);
+        waiting.push((acc, leaves));
     }
-    waiting
-        .into_iter()
-        .rev()
-        .reduce(|right, left| merge.combine(left, right))
-        .unwrap_or_else(|| merge.identity())
+    waiting.into_iter().rev().map(|subtree| subtree.0).reduce(|right, left| combine(left, right))
 }
 
 /// A borrowed input, perhaps cut to a range that is within one axis.

@@ -2,7 +2,7 @@
 
 use std::any::{TypeId, type_name};
 
-use crate::cuda::hardware::{Operation, hardware_combine, switch_operation};
+use crate::cuda::hardware::{Operation, finishes_unchanged, hardware_combine, switch_operation};
 use crate::cuda::module::{Interface, print};
 use crate::ir::usage::reads_param;
 use crate::ir::{FunctionId, Module, Type, Value};
@@ -123,6 +123,12 @@ impl OperatorInfo {
     pub fn switch_operation(&self) -> Option<Operation> {
         let (module, roots) = traced_module(|tracer| (self.trace)(tracer, &[])).ok()?;
         switch_operation(&module, &(self.types)()[1], roots.get(1..)?.try_into().ok()?)
+    }
+
+    /// The same, if that is all that the operator does.
+    pub fn whole_operation(&self) -> Option<Operation> {
+        let (module, roots) = traced_module(|tracer| (self.trace)(tracer, &[])).ok()?;
+        self.switch_operation().filter(|_| finishes_unchanged(&module, roots[3]))
     }
 
     /// Kernels read and write memory as these types, so a hand-written impl must not swap in other code.

@@ -28,6 +28,7 @@ pub mod interop;
 pub mod kernel;
 #[allow(missing_docs)]
 mod layout;
+mod locate;
 #[cfg(feature = "ndarray")]
 mod ndarray_views;
 mod nvrtc;

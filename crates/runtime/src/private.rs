@@ -13,6 +13,7 @@ pub use crate::gpu::*;
 pub use crate::input::{InputPart, InputParts, Parts};
 use crate::inspect::KernelSource;
 pub use crate::layout::Layout;
+pub use crate::locate::find_library;
 pub use crate::output::{OutputPart, OutputParts, Piece};
 pub use crate::plan::{Loads, natural_alignment};
 pub use crate::reduce::output_parts;

@@ -15,7 +15,11 @@ use crate::{Config, Error};
 pub const MAX_MARKS: usize = 4;
 
 /// `namespace place` in `window.cuh`.
+pub const POISON: u64 = 256;
 pub const COUNTERS: u64 = 512;
+pub const DEPARTED: u64 = 1024;
+pub const NOTES: u64 = 24576;
+pub const NOTE_BYTES: usize = 512;
 const PROGRESS: usize = 2048;
 
 /// The start of a new window: its `Directory`, and each block's `Progress`.
@@ -30,24 +34,35 @@ pub fn first_words(window: &Window, ranks: usize, status: u64, config: &Config) 
 }
 
 /// What one call adds to its plan.
-pub struct Greeting {
+pub struct Greeting<'a> {
     pub fingerprint: Fingerprint,
-    /// The input, the output, and the input's multicast address. Each is 0 unless the buffer is symmetric.
-    pub addresses: [u64; 3],
+    /// The window and the offset of the input and of the output, where they are symmetric.
+    pub arrays: [Option<(&'a Window, u64)>; 2],
     pub marks: [[u64; 2]; MAX_MARKS],
 }
 
 /// `Collective` in `rank.cuh`.
 pub fn collective(rank: usize, window: &Window, ring: &[usize], plan: &Plan, greeting: Greeting) -> Vec<u64> {
-    let mut words = Vec::with_capacity(24 + 4 * ring.len());
+    let mut words = Vec::with_capacity(24 + 6 * ring.len());
     words.extend([window.address(rank), rank as u64]);
-    words.extend(greeting.fingerprint.0.into_iter().chain(greeting.addresses));
+    words.extend(
+        greeting
+            .fingerprint
+            .0
+            .into_iter()
+            .chain([greeting.arrays[0].map_or(0, |(window, offset)| window.multicast_address() + offset)]),
+    );
     words.extend([window.multicast_address(), plan.region.start, plan.region.end - plan.region.start]);
     words.extend([plan.longest(), plan.chunk, plan.steps]);
     words.extend(greeting.marks.into_iter().flatten());
     let from_here = ring.iter().cycle().skip_while(|&&member| member != rank);
     for (peer, (part, &later)) in plan.parts.iter().zip(from_here).enumerate() {
         words.extend([window.address(peer), part.start, part.end - part.start, later as u64]);
+        words.extend(
+            greeting
+                .arrays
+                .map(|array| array.map_or(0, |(window, offset)| window.address_for(rank, peer) + offset)),
+        );
     }
     words
 }
@@ -56,11 +71,12 @@ pub fn collective(rank: usize, window: &Window, ring: &[usize], plan: &Plan, gre
 pub struct Launch {
     pub stream: Arc<Stream>,
     pub function: Arc<Function>,
-    pub blocks: u64,
+    pub blocks: [u64; 2],
     pub threads: u64,
     pub operator: Box<OperatorArgument>,
     pub problem: Problem,
-    pub collective: Vec<u64>,
+    /// The last parameter: a `Collective`, or a `Table`.
+    pub last: Vec<u64>,
 }
 
 impl Launch {
@@ -70,13 +86,13 @@ impl Launch {
     pub unsafe fn run(mut self) -> Result<(), Error> {
         // A kernel that started early would take room that a peer's kernel needs.
         let dimensions = Dimensions {
-            grid: [self.blocks.try_into().unwrap_or(u32::MAX), 1, 1],
+            grid: [self.blocks[0].try_into().unwrap_or(u32::MAX), self.blocks[1] as u32, 1],
             block: [self.threads as u32, 1, 1],
             shared_bytes: 0,
             starts_early: false,
         };
         let mut params: [*mut c_void; 3] =
-            [self.operator.pointer(), self.problem.as_mut_ptr().cast(), self.collective.as_mut_ptr().cast()];
+            [self.operator.pointer(), self.problem.as_mut_ptr().cast(), self.last.as_mut_ptr().cast()];
         self.stream.context.bind()?;
         // SAFETY: as the caller promises.
         Ok(unsafe { self.function.launch(self.stream.raw(), dimensions, &mut params) }?)

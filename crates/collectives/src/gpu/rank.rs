@@ -7,17 +7,16 @@ use cudarc::driver::{result, sys};
 use redop::__private::OperatorInfo;
 use redop::DeviceValue;
 use redop_runtime::__private::{
-    Allocation, Attempt, Call, Faults, Function, Memory, OperatorArgument, OutputPart, Stream, Watch,
-    exclusive, problem_of_arrays, settle, zeros_in,
+    Allocation, Attempt, Call, Faults, Memory, OperatorArgument, OutputPart, Stream, Watch, exclusive,
+    problem_of_arrays, settle, zeros_in,
 };
 use redop_runtime::Buffer;
-use rustc_hash::FxHashMap;
 
-use super::Status;
 use super::arguments::{self, Greeting, Launch, MAX_MARKS};
 use super::source::{KernelKey, is_dense};
 use super::status::Epoch;
-use super::window::{Switch, Team, Window};
+use super::window::{Team, Window};
+use super::{Kernels, Status};
 use crate::counters::{self, PRIMITIVES};
 use crate::fingerprint::Fingerprint;
 use crate::group::{Group, RankSet};
@@ -35,49 +34,48 @@ pub struct GpuRank {
     window: Arc<Window>,
     own: Allocation,
     epoch: Arc<Epoch>,
-    kernels: FxHashMap<KernelKey, Arc<Function>>,
+    kernels: Kernels,
 }
 
 impl GpuRank {
-    /// A rank on each stream.
-    pub fn all(
-        streams: &[Arc<Stream>],
+    /// `sharers` are the ranks of this process on its GPU. It clears its share of the window.
+    pub fn new(
+        rank: usize,
+        sharers: RankSet,
+        stream: &Arc<Stream>,
+        (team, window, status): (&Arc<Team>, &Arc<Window>, &Arc<Status>),
         topology: &Topology,
         config: &Config,
-    ) -> Result<(Arc<Group>, Vec<Self>), Error> {
-        let switch = match (topology.has_switch, config.testing.imitates_switch) {
-            (false, _) => Switch::Unused,
-            (true, false) => Switch::Real,
-            (true, true) => Switch::Imitated,
-        };
-        let team = Arc::new(Team {
-            contexts: streams.iter().map(|stream| stream.context.clone()).collect(),
-            switch,
-        });
-        let window = Arc::new(Window::new(&team, topology.memory_bytes.into())?);
-        let new_rank = |(rank, stream): (usize, &Arc<Stream>)| {
-            let status = Arc::new(Status::new(&stream.context, streams.len(), config.timeout)?);
-            let own = window.share(rank, stream, Some(status.clone()));
-            own.fill(stream, &[0], topology.memory_bytes as usize)?;
-            own.upload(stream, 0, &arguments::first_words(&window, streams.len(), status.address(), config))?;
-            stream.synchronize()?;
-            let shares_gpu = |peer: usize| streams[peer].context.ordinal() == stream.context.ordinal();
-            Ok(Self {
-                rank,
-                stream: stream.clone(),
-                team: team.clone(),
-                sharers: (0..streams.len()).filter(|&peer| shares_gpu(peer)).map(|peer| 1 << peer).sum(),
-                ring: topology.ring.clone(),
-                counts: config.counts,
-                window: window.clone(),
-                own,
-                epoch: Arc::new(Epoch { status, has_passed: AtomicBool::new(false) }),
-                kernels: FxHashMap::default(),
-            })
-        };
-        let ranks = streams.iter().enumerate().map(new_rank).collect::<Result<Vec<_>, Error>>()?;
-        let statuses = ranks.iter().map(|rank| rank.epoch.status.clone()).collect();
-        Ok((Arc::new(Group::new(streams.len(), config.timeout, statuses)), ranks))
+    ) -> Result<Self, Error> {
+        let own = window.share(rank, stream, Some(status.clone()));
+        stream.context.bind()?;
+        own.fill(stream, &[0], topology.memory_bytes as usize)?;
+        own.upload(
+            stream,
+            0,
+            &arguments::first_words(window, topology.ring.len(), status.address(), config),
+        )?;
+        stream.synchronize()?;
+        Ok(Self {
+            rank,
+            stream: stream.clone(),
+            team: team.clone(),
+            sharers,
+            ring: topology.ring.clone(),
+            counts: config.counts,
+            window: window.clone(),
+            own,
+            epoch: Arc::new(Epoch { status: status.clone(), has_passed: AtomicBool::new(false) }),
+            kernels: Kernels::new(stream),
+        })
+    }
+
+    pub fn team(&self) -> &Arc<Team> {
+        &self.team
+    }
+
+    pub fn stream(&self) -> &Arc<Stream> {
+        &self.stream
     }
 
     pub fn fault(&self) -> Option<Error> {
@@ -93,17 +91,15 @@ impl GpuRank {
         }
     }
 
-    pub fn symmetric<T: DeviceValue>(
+    /// # Safety
+    ///
+    /// The window must be new, and have room for `len` elements.
+    pub unsafe fn zeros_in<T: DeviceValue>(
         &self,
-        group: &Group,
-        fingerprint: Fingerprint,
+        window: &Arc<Window>,
         len: usize,
     ) -> Result<Buffer<T>, Error> {
-        let window = group.meet((self.rank, group.everyone()), fingerprint, (), |fingerprints, _| {
-            Fingerprint::check(fingerprints)?;
-            Ok(Window::new(&self.team, len as u128 * size_of::<T>() as u128)?)
-        })?;
-        // SAFETY: the window is that large, and peers write it only during this rank's calls.
+        // SAFETY: as the caller promises. Peers write it only during this rank's calls.
         Ok(unsafe { zeros_in(&self.stream, window.share(self.rank, &self.stream, None), len) }?)
     }
 
@@ -119,40 +115,27 @@ impl GpuRank {
         Ok(counters::from_totals(totals))
     }
 
-    fn kernel(&mut self, key: KernelKey, operator: &OperatorInfo, hash: u64) -> Result<Arc<Function>, Error> {
-        if let Some(function) = self.kernels.get(&key) {
-            return Ok(function.clone());
-        }
-        let (source, can_panic) = key.source(operator)?;
-        self.epoch.status.name_operator(hash, operator.name());
-        Ok(self.kernels.entry(key).or_insert(self.stream.context.user_kernel(&source, can_panic)?).clone())
+    /// The window of `memory` and the offset of element `start` in it, if it is symmetric.
+    fn in_window<'a>(&self, memory: Memory<'a>, start: usize, bytes: usize) -> Option<(&'a Window, u64)> {
+        Window::behind(memory.on_gpu(), &self.team, self.rank).map(|window| (window, (start * bytes) as u64))
     }
 
-    /// Where peers can find `memory` from element `start` on, and its multicast address.
-    fn symmetric_addresses(&self, memory: Memory, start: usize, bytes: usize) -> Option<[u64; 2]> {
-        let window = Window::behind(memory.on_gpu(), &self.team, self.rank)?;
-        Some(
-            [window.address(self.rank), window.multicast_address()].map(|base| base + (start * bytes) as u64),
-        )
-    }
-
-    fn greeting(
+    fn greeting<'a>(
         &self,
-        call: &Call,
-        outputs: &[OutputPart],
+        call: &Call<'a>,
+        outputs: &[OutputPart<'a>],
         fingerprint: Fingerprint,
         faults: &mut Faults,
-    ) -> Result<Greeting, redop_runtime::Error> {
-        let [input, multicast] = match call.inputs {
+    ) -> Result<Greeting<'a>, Error> {
+        let input = match call.inputs {
             [only] if only.layout.is_contiguous() => {
-                self.symmetric_addresses(only.memory, only.layout.offset, only.bytes)
+                self.in_window(only.memory, only.layout.offset, only.bytes)
             }
             _ => None,
-        }
-        .unwrap_or_default();
+        };
         let dense = outputs.first().filter(|_| is_dense(call, outputs));
-        let output = dense
-            .and_then(|only| self.symmetric_addresses(only.memory, only.start, only.piece.bytes as usize));
+        let output =
+            dense.and_then(|only| self.in_window(only.memory, only.start, only.piece.bytes as usize));
 
         // Peers cannot see that this rank's input is marked as faulty, so the kernel looks, and tells them.
         let is_foreign = |watch: &&Arc<dyn Watch>| watch.mark() != self.epoch.mark();
@@ -162,13 +145,11 @@ impl GpuRank {
         }
         let mut marks = faults.iter().filter(is_foreign).map(|watch| watch.mark());
         let marks = std::array::from_fn(|_| marks.next().unwrap_or_default());
-        Ok(Greeting {
-            fingerprint,
-            addresses: [input, output.map_or(0, |addresses| addresses[0]), multicast],
-            marks,
-        })
+        Ok(Greeting { fingerprint, arrays: [input, output], marks })
     }
 
+    /// A panic is put down to the operator `named`.
+    ///
     /// # Safety
     ///
     /// `fields` must point to the call's operator. The inputs and outputs must be on this context, have the
@@ -177,13 +158,14 @@ impl GpuRank {
         &mut self,
         group: &Group,
         fields: *const u8,
-        call: &Call,
+        (call, named): (&Call, &OperatorInfo),
         outputs: &[OutputPart],
         plan: &Plan,
         fingerprint: Fingerprint,
     ) -> Result<(), Error> {
         let key = KernelKey::of_collective(call, outputs, plan, self.team.switch, self.counts);
-        let function = self.kernel(key, call.operator, fingerprint.operator())?;
+        let name = || self.epoch.status.name_operator(fingerprint.operator(), named.name());
+        let function = self.kernels.get(key, call.operator, name)?;
         let sink = [self.own.address(), Status::panic_fault(self.rank, fingerprint.operator()), 0];
         let reads = call.inputs.iter().map(|part| part.memory).chain([Memory::Gpu(&self.own)]);
         self.stream.with_buffers(
@@ -195,12 +177,12 @@ impl GpuRank {
                 let launch = Launch {
                     stream: self.stream.clone(),
                     function,
-                    blocks: plan.blocks,
+                    blocks: [plan.blocks, 1],
                     threads: plan.threads,
                     // SAFETY: as the caller promises.
                     operator: Box::new(unsafe { OperatorArgument::new(call.operator, fields, sink) }),
                     problem: problem_of_arrays(call, outputs),
-                    collective: arguments::collective(self.rank, &self.window, &self.ring, plan, greeting),
+                    last: arguments::collective(self.rank, &self.window, &self.ring, plan, greeting),
                 };
                 if self.sharers.count_ones() == 1 || self.stream.is_capturing() {
                     // SAFETY: the plan stays within the checked views and the window.
@@ -216,45 +198,6 @@ impl GpuRank {
                 let launched = group.meet((self.rank, self.sharers), fingerprint, launch, launch_all);
                 self.stream.context.bind()?;
                 launched.map(drop)
-            },
-        )
-    }
-
-    /// # Safety
-    ///
-    /// As for [`run`](Self::run). The operator is a `Merge`, and each row has subtrees of `total` elements.
-    pub unsafe fn merge_subtrees(
-        &mut self,
-        fields: *const u8,
-        call: &Call,
-        outputs: &[OutputPart],
-        total: u64,
-    ) -> Result<(), Error> {
-        const THREADS: u64 = 64;
-        if call.output_count == 0 {
-            return Ok(());
-        }
-        let function = self.kernel(KernelKey::of_merge(call, outputs, total), call.operator, 0)?;
-        let reads = call.inputs.iter().map(|part| part.memory);
-        self.stream.with_buffers(
-            reads,
-            outputs.iter().map(|part| (part.memory, part.replaces_all)),
-            |faults| {
-                let sink =
-                    if function.can_panic { self.stream.watch(*call.operator, 0, faults)? } else { [0; 3] };
-                // SAFETY: as the caller promises.
-                unsafe {
-                    Launch {
-                        stream: self.stream.clone(),
-                        function,
-                        blocks: call.output_count.div_ceil(THREADS),
-                        threads: THREADS,
-                        operator: Box::new(OperatorArgument::new(call.operator, fields, sink)),
-                        problem: problem_of_arrays(call, outputs),
-                        collective: Vec::new(),
-                    }
-                    .run()
-                }
             },
         )
     }

@@ -18,7 +18,7 @@ macro_rules! headers {
 
 pub const HEADERS: &[(&str, &str)] = headers!(
     "memory.cuh" "window.cuh" "rank.cuh" "local.cuh" "low_latency.cuh" "spread.cuh" "multicast.cuh" "peer_loads.cuh"
-    "protocols.cuh" "channel.cuh" "primitives.cuh" "ring.cuh" "tree.cuh" "subtrees.cuh"
+    "protocols.cuh" "channel.cuh" "primitives.cuh" "ring.cuh" "tree.cuh" "solo.cuh"
 );
 
 /// Everything that a kernel's source depends on.
@@ -34,7 +34,40 @@ pub struct KernelKey {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Template {
     Collective(Collective),
+    Solo(Solo),
+}
+
+/// The kernels of `solo.cuh`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Solo {
     MergeSubtrees { depth: u32 },
+    MergeTeams,
+    CopyRanges,
+}
+
+impl Solo {
+    pub const COPIES_PER_THREAD: u64 = 4;
+
+    /// For subtrees of `total` elements in all.
+    pub fn merge_subtrees(total: u64) -> Self {
+        Self::MergeSubtrees { depth: (total.max(1).ilog2() + 1).next_multiple_of(8) }
+    }
+
+    fn instance(self) -> Instance {
+        let (name, member) = match self {
+            Self::MergeSubtrees { depth } => ("merge_subtrees", format!("depth = {depth}")),
+            Self::MergeTeams => ("merge_teams", format!("depth = {}", crate::MAX_PROCESSES.ilog2() + 1)),
+            Self::CopyRanges => ("copy_ranges", format!("copies = {}", Self::COPIES_PER_THREAD)),
+        };
+        Instance {
+            header: "solo",
+            name: name.into(),
+            sink: "FaultSink",
+            members: format!("static constexpr u32 {member};"),
+            parameters: ", Table table",
+            body: format!("{name}<Config>(op, problem, table);"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -93,10 +126,8 @@ impl KernelKey {
         Self::new(call, outputs, loads(call, plan), Template::Collective(collective))
     }
 
-    /// For subtrees of `total` elements in all.
-    pub fn of_merge(call: &Call, outputs: &[OutputPart], total: u64) -> Self {
-        let depth = (total.max(1).ilog2() + 1).next_multiple_of(8);
-        Self::new(call, outputs, Loads::Strided, Template::MergeSubtrees { depth })
+    pub fn of_solo(call: &Call, outputs: &[OutputPart], solo: Solo) -> Self {
+        Self::new(call, outputs, Loads::Strided, Template::Solo(solo))
     }
 
     /// The source, and whether the kernel can panic.
@@ -105,14 +136,7 @@ impl KernelKey {
         let code = operator.translate("op", &[]).map_err(redop_runtime::Error::from)?;
         let Instance { header, name, sink, members, parameters, body } = match self.template {
             Template::Collective(collective) => collective.instance(),
-            Template::MergeSubtrees { depth } => Instance {
-                header: "subtrees",
-                name: "merge_subtrees".into(),
-                sink: "FaultSink",
-                members: format!("static constexpr u32 depth = {depth};"),
-                parameters: "",
-                body: "merge_subtrees<Config>(op, problem);".into(),
-            },
+            Template::Solo(solo) => solo.instance(),
         };
         let entry = entry_name(&name, operator);
         let text = format!(

@@ -35,14 +35,15 @@ mod cause {
 pub struct Status {
     address: usize,
     context: Arc<Context>,
-    ranks: usize,
+    /// The communicator's rank for each that the kernels number.
+    pub ranks: Vec<usize>,
     timeout: Duration,
     /// The names of operators that can panic, by the number in their faults.
     operators: Mutex<FxHashMap<u32, String>>,
 }
 
 impl Status {
-    pub fn new(context: &Arc<Context>, ranks: usize, timeout: Duration) -> Result<Self, Error> {
+    pub fn new(context: &Arc<Context>, ranks: Vec<usize>, timeout: Duration) -> Result<Self, Error> {
         context.bind()?;
         let mut words = std::ptr::null_mut();
         // SAFETY: the driver gives that much memory. Addressing is unified, so kernels use the same pointer.
@@ -87,6 +88,11 @@ impl Status {
         u64::from(cause::PANIC) | (rank as u64) << 8 | operator << 32
     }
 
+    /// What a rank's host poisons its peers with, once it has left them a note.
+    pub fn stopped_fault(rank: usize) -> u64 {
+        u64::from(cause::STOPPED) | (rank as u64) << 8
+    }
+
     pub fn name_operator(&self, operator: u64, name: String) {
         self.operators.lock().insert(operator as u32, name);
     }
@@ -99,16 +105,16 @@ impl Status {
     pub fn fault(&self) -> Option<Error> {
         let fault = self.has_failed().then(|| self.words().fault.load(Ordering::Relaxed))?;
         let [cause, rank, code, ..] = fault.to_le_bytes();
-        let rank = usize::from(rank);
+        let rank = self.ranks.get(usize::from(rank)).copied().unwrap_or(0);
         Some(match cause {
             cause::TIMEOUT => Error::Timeout { rank, timeout: self.timeout },
             cause::STOPPED => return None,
             cause::DEPARTED => Error::Departed { rank },
             cause::MISMATCH => {
-                let all = self.words().fingerprints[..self.ranks].iter();
+                let all = self.words().fingerprints[..self.ranks.len()].iter();
                 let all =
                     all.map(|words| Fingerprint(words.each_ref().map(|word| word.load(Ordering::Relaxed))));
-                Fingerprint::check(all.enumerate()).err()?
+                Fingerprint::check(self.ranks.iter().copied().zip(all)).err()?
             }
             cause::PANIC => {
                 let operator =

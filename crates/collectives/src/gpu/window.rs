@@ -9,7 +9,7 @@ use redop_runtime::__private::{Allocation, Backing, Context, Stream, is_capturin
 use redop_runtime::Error;
 
 use super::mapping::{self, Mapping};
-use super::{Status, multicast};
+use super::{Status, ipc, multicast};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Switch {
@@ -27,9 +27,20 @@ pub struct Team {
 /// Every rank holds it, so it stays mapped until all have let go.
 pub struct Window {
     team: Weak<Team>,
-    // Before the memory, so that it is dropped first.
-    multicast: Option<Mapping>,
-    memories: Vec<Mapping>,
+    memory: Memory,
+}
+
+enum Memory {
+    // The multicast mapping comes first, so that it is dropped first.
+    OfThreads(Option<Mapping>, Vec<Mapping>),
+    OfProcesses(ipc::Shared),
+}
+
+impl Team {
+    /// Each process allocates its own part, so none knows the others' contexts.
+    pub fn of_processes() -> Self {
+        Self { contexts: Vec::new(), switch: Switch::Unused }
+    }
 }
 
 impl Window {
@@ -50,16 +61,35 @@ impl Window {
         let memories = memories.collect::<Result<Vec<_>, _>>()?;
         let multicast =
             (team.switch == Switch::Real).then(|| multicast::bind(contexts, &memories, unit)).transpose()?;
-        Ok(Self { team: Arc::downgrade(team), multicast, memories })
+        Ok(Self { team: Arc::downgrade(team), memory: Memory::OfThreads(multicast, memories) })
     }
 
+    pub fn of_processes(team: &Arc<Team>, memory: ipc::Shared) -> Self {
+        Self { team: Arc::downgrade(team), memory: Memory::OfProcesses(memory) }
+    }
+
+    /// Of a rank's memory, in this process.
     pub fn address(&self, rank: usize) -> u64 {
-        self.memories[rank].address
+        match &self.memory {
+            Memory::OfThreads(_, memories) => memories[rank].address,
+            Memory::OfProcesses(shared) => shared.addresses[rank],
+        }
     }
 
-    /// Without a real switch this is only a name for the window, that is the same on all ranks.
+    /// Of the memory of `own`, a rank of this process, in that of `peer`.
+    pub fn address_for(&self, own: usize, peer: usize) -> u64 {
+        match &self.memory {
+            Memory::OfThreads(..) => self.address(own),
+            Memory::OfProcesses(shared) => shared.seen_as[peer],
+        }
+    }
+
+    /// Without a real switch this is only a name for the window.
     pub fn multicast_address(&self) -> u64 {
-        self.multicast.as_ref().unwrap_or(&self.memories[0]).address
+        match &self.memory {
+            Memory::OfThreads(Some(multicast), _) => multicast.address,
+            _ => self.address(0),
+        }
     }
 
     /// A rank's memory, as a buffer has it. Kernels that use it may also use `status`.

@@ -26,7 +26,6 @@ pub fn plan(request: &Request, topology: &Topology, algorithm: Algorithm) -> Res
     let mut plan = Plan {
         kind: request.kind,
         algorithm,
-        lengths: request.parts.clone(),
         parts: parts.collect(),
         pack: pack.min(1 << (MAX_PACK_BYTES / operator.widest()).max(1).ilog2()),
         unroll: 1,

@@ -65,7 +65,7 @@ pub struct Request {
 }
 
 /// The parts of an all-reduce. Each starts at a multiple of 64 elements, so that it is as aligned as the whole.
-pub fn even_parts(count: u64, ranks: usize) -> PerRank<u64> {
+pub fn even_parts<Parts: FromIterator<u64>>(count: u64, ranks: usize) -> Parts {
     let part = count.div_ceil(ranks as u64).next_multiple_of(64);
     (0..ranks as u64).map(|rank| count.saturating_sub(rank * part).min(part)).collect()
 }
@@ -75,7 +75,6 @@ pub fn even_parts(count: u64, ranks: usize) -> PerRank<u64> {
 pub struct Plan {
     pub kind: Kind,
     pub algorithm: Algorithm,
-    pub lengths: PerRank<u64>,
     /// Where each rank's elements are. It is all of them, if the algorithm does not divide them.
     pub parts: PerRank<Range<u64>>,
     pub pack: u64,
@@ -98,22 +97,27 @@ impl Plan {
         topology: &Topology,
         forced: Option<Algorithm>,
     ) -> Result<Self, (Algorithm, &'static str)> {
-        let planned = |algorithm| {
-            objection(request, topology, algorithm)
-                .map_or_else(|| launch::plan(request, topology, algorithm), Err)
-        };
-        if let Some(algorithm) = forced {
-            return planned(algorithm).map_err(|reason| (algorithm, reason));
+        match forced {
+            Some(algorithm) => Self::with(request, topology, algorithm).map_err(|reason| (algorithm, reason)),
+            None => Ok(Self::cheapest(request, topology)),
         }
-        let mut by_cost: arrayvec::ArrayVec<_, { Algorithm::ALL.len() }> = Algorithm::ALL
+    }
+
+    pub fn cheapest(request: &Request, topology: &Topology) -> Self {
+        let costs = Algorithm::ALL
             .iter()
-            .map(|&algorithm| (cost::microseconds(request, topology, algorithm), algorithm))
-            .collect();
-        by_cost.sort_by(|a, b| a.0.total_cmp(&b.0));
-        Ok(by_cost
+            .map(|&algorithm| (cost::microseconds(request, topology, algorithm), algorithm));
+        let mut costs: arrayvec::ArrayVec<_, { Algorithm::ALL.len() }> = costs.collect();
+        costs.sort_by(|a, b| a.0.total_cmp(&b.0));
+        costs
             .into_iter()
-            .find_map(|(_, algorithm)| planned(algorithm).ok())
-            .expect("peer loads serve every call"))
+            .find_map(|(_, algorithm)| Self::with(request, topology, algorithm).ok())
+            .expect("peer loads serve every call")
+    }
+
+    fn with(request: &Request, topology: &Topology, algorithm: Algorithm) -> Result<Self, &'static str> {
+        objection(request, topology, algorithm)
+            .map_or_else(|| launch::plan(request, topology, algorithm), Err)
     }
 
     pub fn longest(&self) -> u64 {

@@ -9,8 +9,8 @@ pub const MAX_BLOCKS: u64 = 128;
 /// The start of a window, which has its flags and mailboxes.
 const CONTROL_BYTES: u64 = 512 << 10;
 
-/// The slowest link between any two ranks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The slowest link between any two ranks. They are in the order of speed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Link {
     OneGpu,
     NvLink,

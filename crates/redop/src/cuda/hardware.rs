@@ -56,6 +56,11 @@ pub fn switch_operation(
     is_supported.then_some(operation)
 }
 
+/// Whether `finish` gives its accumulator as it is.
+pub fn finishes_unchanged(module: &Module, finish: FunctionId) -> bool {
+    of_method(module, finish) == Some(Term::Param(1))
+}
+
 fn of_method(module: &Module, id: FunctionId) -> Option<Term> {
     of_call(module, id, &[None, Some(Term::Param(1)), Some(Term::Param(2))])
 }

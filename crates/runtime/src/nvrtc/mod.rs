@@ -1,7 +1,6 @@
 //! The one module that calls NVRTC. It loads the library itself, because cudarc looks only on the loader's
 //! path and panics if it finds nothing.
 
-mod locate;
 mod request;
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
@@ -14,6 +13,7 @@ use request::MINIMAL;
 pub use request::Request;
 
 use crate::inspect::{Compiled, Version};
+use crate::locate::find_library;
 use crate::{Error, gpu};
 
 const OLDEST_MAJOR: u32 = 12;
@@ -62,7 +62,12 @@ impl Nvrtc {
                 None => format!("no toolkit, conda environment or Python here has one for CUDA {majors:?}"),
             },
         };
-        for path in locate::candidates(&majors, |name| std::env::var_os(name)) {
+        let name = |major| {
+            if cfg!(windows) { format!("nvrtc64_{major}0_0.dll") } else { format!("libnvrtc.so.{major}") }
+        };
+        for path in find_library(&majors.iter().map(name).collect::<Vec<_>>(), "REDOP_NVRTC", |name| {
+            std::env::var_os(name)
+        }) {
             match Self::load(&path) {
                 Ok(nvrtc) if nvrtc.version.major <= newest || gpu::driver_version().is_err() => {
                     return Ok(nvrtc);

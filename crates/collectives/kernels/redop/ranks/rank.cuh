@@ -30,6 +30,7 @@ struct Collective {
     u8* window;
     Range part;       // Of the input, the output or both: whichever holds every rank's elements.
     u64 after_steps;  // The rank that many steps on along the ring.
+    u64 arrays[2];    // This rank's input and output as that one addresses them, or 0 if it cannot.
   };
   struct Mark {
     u8* record;
@@ -38,7 +39,7 @@ struct Collective {
 
   Window window;
   u64 rank;
-  u64 greeting[greeting_words];
+  u64 greeting[InputAddress];
   u8* multicast;  // The windows' multicast address.
   Range region;   // The bytes of a window that the algorithm uses.
   u64 longest;    // Of the parts.
@@ -121,8 +122,10 @@ class Rank {
     if (threadIdx.x == blockIdx.x || (blockIdx.x == 0 && threadIdx.x >= gridDim.x && threadIdx.x < max_blocks))
       *stored_progress(threadIdx.x) = next;
     const u32 peer = threadIdx.x / greeting_words, word = threadIdx.x % greeting_words;
-    if (blockIdx.x == 0 && peer < ranks)
-      put_line(on(peer, mailbox(number(), word)), flagged(call.greeting[word], calls()));
+    if (blockIdx.x == 0 && peer < ranks) {
+      const u64 payload = word < InputAddress ? call.greeting[word] : call.peers[peer].arrays[word - InputAddress];
+      put_line(on(peer, mailbox(number(), word)), flagged(payload, calls()));
+    }
     return true;
   }
 

@@ -1,4 +1,4 @@
-// The memory that a communicator has on each rank, and giving up. `layout.rs` has the same offsets.
+// The memory that a communicator has on each rank, and giving up. `arguments.rs` has the same offsets.
 #pragma once
 
 #include "redop/ranks/memory.cuh"
@@ -9,7 +9,7 @@ constexpr u32 max_ranks = 16, max_blocks = 128;
 
 // What each rank tells every other at the start of a call. The first words must agree.
 constexpr u32 fingerprint_words = 5;
-enum Greeting : u32 { InputAddress = fingerprint_words, OutputAddress, MulticastAddress, greeting_words };
+enum Greeting : u32 { MulticastAddress = fingerprint_words, InputAddress, OutputAddress, greeting_words };
 
 namespace place {
 
@@ -17,9 +17,11 @@ constexpr u64 directory = 0;
 constexpr u64 poison = 256;      // The fault that ended the communicator, or 0. Any rank may write it.
 constexpr u64 reported = 384;    // Set by the one thread that tells the host.
 constexpr u64 counters = 512;    // Four words for each `Primitive`.
+constexpr u64 departed = 1024;   // A word for each rank, which one in another process sets as it leaves.
 constexpr u64 progress = 2048;   // A `Progress` for each block.
 constexpr u64 mailbox = 4096;    // Two calls by `max_ranks` by `greeting_words` lines.
 constexpr u64 arrivals = 8192;   // `max_blocks` by `max_ranks` steps.
+constexpr u64 notes = 24576;     // Where the hosts of other processes say why they failed.
 constexpr u64 channels = 32768;  // 128 bytes of flags for each warp.
 
 }  // namespace place
@@ -56,6 +58,7 @@ struct Window {
   // Why a wait for `peer` should end, or 0.
   u64 trouble(u32 peer, u64 waiting_since) const {
     if (const u64 poison = acquire(at(place::poison))) return poison;
+    if (acquire(at(place::departed + 8 * peer)) != 0) return fault_of(Cause::Departed, peer);
     // The host's memory is far away, and is left alone unless the wait is long.
     const u64 waited = rs::saturating_sub(nanoseconds(), waiting_since);
     if (waited < 500'000) return 0;

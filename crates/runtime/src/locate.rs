@@ -1,9 +1,9 @@
-//! Where NVRTC may be installed.
+//! Where one of NVIDIA's libraries may be installed.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-/// Folders with NVRTC under an installation's root: toolkits, conda environments, and pip's wheels.
+/// Folders with libraries under an installation's root: toolkits, conda environments, and pip's wheels.
 const UNDER_ROOT: &[&str] = &[
     "",
     "lib64",
@@ -20,29 +20,26 @@ const UNDER_ROOT: &[&str] = &[
 
 const ROOT_VARIABLES: &[&str] = &["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CONDA_PREFIX", "VIRTUAL_ENV"];
 
-fn library_name(major: u32) -> String {
-    if cfg!(windows) { format!("nvrtc64_{major}0_0.dll") } else { format!("libnvrtc.so.{major}") }
-}
-
 /// The files in `folder` that match `pattern`. Only the pattern has wildcards.
-pub fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
+fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
     let folder = glob::Pattern::escape(&folder.to_string_lossy());
     glob::glob(&format!("{folder}/{pattern}")).into_iter().flatten().flatten().collect()
 }
 
-/// Libraries to try, best first. `majors` are the CUDA versions that will do, and `variable` reads the
-/// environment. If `REDOP_NVRTC` is set, nothing else is tried.
-pub fn candidates(majors: &[u32], variable: impl Fn(&str) -> Option<OsString>) -> Vec<PathBuf> {
-    let variable = |name| variable(name).filter(|value| !value.is_empty());
-    let under = |root: &Path, major| -> Vec<PathBuf> {
-        UNDER_ROOT
-            .iter()
-            .flat_map(|folder| matching(root, &format!("./{folder}/{}", library_name(major))))
-            .collect()
+/// Paths to try, best first, for a library with any of `names`. `variable` reads the environment. If it has
+/// `choice`, which is a file or a root, nothing else is tried.
+pub fn find_library(
+    names: &[String],
+    choice: &str,
+    variable: impl Fn(&str) -> Option<OsString>,
+) -> Vec<PathBuf> {
+    let variable = |name: &str| variable(name).filter(|value| !value.is_empty());
+    let under = |root: &Path, name: &str| -> Vec<PathBuf> {
+        UNDER_ROOT.iter().flat_map(|folder| matching(root, &format!("./{folder}/{name}"))).collect()
     };
-    if let Some(chosen) = variable("REDOP_NVRTC").map(PathBuf::from) {
+    if let Some(chosen) = variable(choice).map(PathBuf::from) {
         return match chosen.is_dir() {
-            true => majors.iter().flat_map(|&major| under(&chosen, major)).collect(),
+            true => names.iter().flat_map(|name| under(&chosen, name)).collect(),
             false => vec![chosen],
         };
     }
@@ -60,10 +57,11 @@ pub fn candidates(majors: &[u32], variable: impl Fn(&str) -> Option<OsString>) -
     roots.retain(|root| root.is_absolute());
 
     // A bare name asks the system's loader.
-    let of_major = |&major| {
-        [library_name(major).into()].into_iter().chain(roots.iter().flat_map(move |root| under(root, major)))
-    };
-    majors.iter().flat_map(of_major).collect()
+    let mut paths = Vec::new();
+    for name in names {
+        paths.extend([name.into()].into_iter().chain(roots.iter().flat_map(|root| under(root, name))));
+    }
+    paths
 }
 
 #[cfg(all(test, unix))]
@@ -76,7 +74,10 @@ mod tests {
             std::fs::create_dir_all(file.parent().unwrap()).unwrap();
             std::fs::write(file, "").unwrap();
         }
-        let paths = candidates(majors, |name| (name == variable).then(|| folder.path().join(value).into()));
+        let names: Vec<_> = majors.iter().map(|major| format!("libnvrtc.so.{major}")).collect();
+        let paths = find_library(&names, "REDOP_NVRTC", |name| {
+            (name == variable).then(|| folder.path().join(value).into())
+        });
         let inside = paths.iter().filter_map(|path| path.strip_prefix(folder.path()).ok());
         inside.map(|path| path.components().collect::<PathBuf>().display().to_string()).collect()
     }

@@ -1,0 +1,71 @@
+// The steps of a collective that involve no peer: joining subtrees that others have reduced, and copying ranges.
+#pragma once
+
+#include "redop/store.cuh"
+
+namespace redop {
+
+// A kernel's last parameter.
+struct Table {
+  const u64* words;
+  u64 count;
+};
+
+// A thread takes a row of partial results, and rebuilds the pairwise tree above them. `leaves_of(i, acc)` is 0 for
+// one that is empty, and otherwise a power of two that divides the leaves before it.
+template <class Config, class Op, class LeavesOf>
+void join_subtrees(const Op& op, const ProblemOf<Config>& problem, u64 count, LeavesOf leaves_of) {
+  const u64 number = u64(blockIdx.x) * blockDim.x + threadIdx.x;
+  if (number >= problem.rows.value) return;
+  const auto row = Row<Config, typename Op::Acc>::number(problem, number);
+  // As in a binary counter, there is a subtree waiting for each set bit of `seen`.
+  typename Op::Acc waiting[Config::depth];
+  u64 seen = 0;
+#pragma unroll 1
+  for (u64 i = 0; i < problem.length; ++i) {
+    auto acc = row.item(i);
+    const u64 leaves = leaves_of(i, acc);
+    if (leaves == 0) continue;
+    u32 level = rs::ilog2(leaves);
+    for (; seen >> level & 1; ++level) acc = op.combine(waiting[level], acc);
+    waiting[level] = acc;
+    seen += leaves;
+  }
+  auto result = seen == 0 ? op.identity() : waiting[rs::trailing_zeros(seen)];
+#pragma unroll 1
+  for (u64 rest = seen & (seen - 1); rest != 0; rest &= rest - 1)
+    result = op.combine(waiting[rs::trailing_zeros(rest)], result);
+  store_value<Config>(problem, row.output, op.finish(result, count));
+}
+
+// The operator is a `Merge`, whose accumulators know their counts.
+template <class Config, class Op>
+void merge_subtrees(const Op& op, const ProblemOf<Config>& problem, Table table) {
+  join_subtrees<Config>(op, problem, table.count, [](u64, const auto& acc) { return acc.count; });
+}
+
+// The table has each team's leaves, and the number of ranks.
+template <class Config, class Op>
+void merge_teams(const Op& op, const ProblemOf<Config>& problem, Table table) {
+  join_subtrees<Config>(op, problem, table.count, [&](u64 team, const auto&) { return table.words[team]; });
+}
+
+// The table has three words for each row of blocks: a start in the input, one in the output, and a length.
+template <class Config, class Op>
+void copy_ranges(const Op&, const ProblemOf<Config>& problem, Table table) {
+  constexpr u32 copies = Config::copies;
+  const u64 from = table.words[3 * blockIdx.y], to = table.words[3 * blockIdx.y + 1], length = table.words[3 * blockIdx.y + 2];
+  const u64 first = u64(blockIdx.x) * blockDim.x * copies + threadIdx.x;
+  const auto row = Row<Config, typename Op::In>::first(problem);
+  typename Op::In items[copies];
+#pragma unroll
+  for (u32 i = 0; i < copies; ++i) {
+    if (first + i * blockDim.x < length) items[i] = row.item(from + first + i * blockDim.x);
+  }
+#pragma unroll
+  for (u32 i = 0; i < copies; ++i) {
+    if (first + i * blockDim.x < length) store_value<Config>(problem, to + first + i * blockDim.x, items[i]);
+  }
+}
+
+}  // namespace redop

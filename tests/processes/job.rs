@@ -1,0 +1,65 @@
+//! Runs a test's body in several copies of this program.
+
+use std::process::{Command, Output, Stdio};
+use std::time::Duration;
+
+use redop_collectives::{Communicator, Config};
+
+pub fn config(seconds: u64) -> Config {
+    Config::default().with_memory_bytes(8 << 20).with_max_blocks(4).with_timeout(Duration::from_secs(seconds))
+}
+
+pub fn join() -> Communicator {
+    Communicator::from_env(config(60)).unwrap()
+}
+
+/// In the test's own process this starts a rank on each of `machines`, and checks that all but `victim` succeed
+/// and that no file is left. In those it runs `rank`.
+pub fn run(machines: &[usize], variables: &[(&str, &str)], victim: Option<usize>, rank: impl FnOnce()) {
+    if std::env::var_os("REDOP_TEST_RANK").is_some() {
+        return rank();
+    }
+    if redop_tests::gpu().is_none() {
+        return;
+    }
+    let (test, folder) = (std::thread::current().name().unwrap().to_owned(), tempfile::tempdir().unwrap());
+    let start = |(rank, machine): (usize, &usize)| {
+        let mut command = Command::new("timeout");
+        command.args(["-s", "KILL", "120"]).arg(std::env::current_exe().unwrap()).args([
+            &test,
+            "--exact",
+            "--nocapture",
+        ]);
+        let numbers = [
+            ("RANK", rank),
+            ("WORLD_SIZE", machines.len()),
+            ("REDOP_MACHINE", *machine),
+            ("NCCL_HOSTID", rank),
+            ("REDOP_TEST_RANK", rank),
+        ];
+        command
+            .envs(numbers.map(|(name, number)| (name, number.to_string())))
+            .env("REDOP_MEET_DIR", folder.path());
+        command.envs([
+            ("REDOP_JOB", "test"),
+            ("NCCL_SOCKET_IFNAME", "lo"),
+            ("NCCL_IB_DISABLE", "1"),
+            ("NCCL_RAS_ENABLE", "0"),
+        ]);
+        command.envs(variables.iter().copied()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    };
+    let ranks: Vec<_> = machines.iter().enumerate().map(start).collect();
+    let outputs: Vec<_> = ranks.into_iter().map(|rank| rank.wait_with_output().unwrap()).collect();
+    let has_passed = |output: &Output| {
+        output.status.success() && String::from_utf8_lossy(&output.stdout).contains("1 passed")
+    };
+    let failures =
+        outputs.iter().enumerate().filter(|(rank, output)| has_passed(output) == (victim == Some(*rank)));
+    let failures: Vec<_> = failures
+        .map(|(rank, output)| {
+            format!("rank {rank}, {}: {}", output.status, String::from_utf8_lossy(&output.stderr))
+        })
+        .collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0, "files were left");
+}

@@ -1,0 +1,6 @@
+//! Ranks in separate processes. On one GPU, `REDOP_MACHINE` makes them stand for machines, over loopback.
+
+mod faults;
+mod job;
+mod joining;
+mod results;
