@@ -1,5 +1,5 @@
 //! Times a collective in redop and in NCCL, with the main flags and columns of nccl-tests.
-//! `docs/collectives.md` has the method.
+//! `docs/performance.md` has the method.
 
 mod nccl;
 mod network;
@@ -69,7 +69,7 @@ struct Options {
     /// Instead runs as one process of a job, and times a reduce-scatter of 64 MiB over NCCL's transport
     #[arg(long)]
     processes: bool,
-    /// Prints lines of JSON for `report.py`
+    /// Prints lines of JSON for `bench/report`
     #[arg(long)]
     json: bool,
 }

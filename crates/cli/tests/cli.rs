@@ -171,7 +171,7 @@ fn the_cache_is_filled_with_no_gpu_and_shown_and_cleared() {
     let dumped =
         std::fs::read_dir(&dump).unwrap().map(|file| file.unwrap().file_name().into_string().unwrap());
     assert_eq!(
-        dumped.filter(|name| name.starts_with("reduce_short_rows_Sum-") || name == "redop").count(),
+        dumped.filter(|name| name.starts_with("reduce_by_lanes_Sum-") || name == "redop").count(),
         2
     );
     assert!(

@@ -1,0 +1,147 @@
+"""The generated parts of `docs/performance.md`. Each replaces what follows a comment with its name."""
+
+from collections.abc import Iterable, Sequence
+from statistics import geometric_mean
+
+from results import Results, axis_cells, label
+
+
+def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [heads, ["---"] * len(heads), *rows])
+
+
+def size_of(case: str) -> str:
+    power = int(case.rsplit("/", 1)[1]).bit_length() - 1
+    return f"{1 << power % 10} {' KMG'[power // 10]}iB"
+
+
+def summary(name: str, leads: list[float]) -> list[str]:
+    return [name, str(len(leads)), f"{geometric_mean(leads):.2f}", f"{min(leads):.2f}"]
+
+
+def setup(results: Results) -> str:
+    versions = ", ".join(f"{name} {value}" for name, value in results.versions.items() if name != "gpu")
+    return f"{results.versions['gpu']}; {versions}. The ceiling is {results.ceiling:,.0f} GB/s."
+
+
+def sizes(results: Results) -> str:
+    def row(case: str) -> list[str]:
+        times = (f"{results.micros[case][who]:.2f}" for who in ("redop", "CUB"))
+        return [size_of(case), *times, f"{results.lead(case, 'CUB'):.2f}"]
+
+    cases = results.named("size/")
+    mean = geometric_mean(results.lead(case, "CUB") for case in cases)
+    rows = [*map(row, cases), ["geometric mean", "", "", f"**{mean:.2f}**"]]
+    return table(["input", "redop, µs", "CUB, µs", "speed-up"], rows)
+
+
+def operators(results: Results) -> str:
+    types = ("f32", "bf16", "f64", "i8", "fp8")
+    names = dict.fromkeys(case.split("/")[1] for case in results.named("array/"))
+
+    def cell(case: str) -> str:
+        peers = [who for who in results.speeds.get(case, ()) if who != "redop"]
+        beside = "".join(f" ({who}: {results.share(case, who):.0%})" for who in peers)
+        return f"{results.share(case):.0%}{beside}" if case in results.speeds else ""
+
+    rows = ([f"`{name}`", *(cell(f"array/{name}/{dtype}") for dtype in types)] for name in names)
+    return table(["operator", *types], rows)
+
+
+def axes(results: Results) -> str:
+    def cell(case: str) -> str:
+        return f"{results.share(case):.0%}, {results.lead(case, results.best_peer(case)):.2f}"
+
+    kinds, shapes = axis_cells(results)
+    rows = ([label(shape), *(cell(f"{kind}/{shape}") for kind in kinds)] for shape in shapes)
+    return table(["shape", *map(label, kinds)], rows)
+
+
+def peers(results: Results) -> str:
+    cases = results.named("axes/")
+    names = dict.fromkeys(who for case in cases for who in results.speeds[case] if who != "redop")
+    rows = [summary(who, [results.lead(c, who) for c in cases if who in results.speeds[c]]) for who in names]
+    rows.append(summary("the best of each cell", [results.lead(c, results.best_peer(c)) for c in cases]))
+    pairs = [(case, case.replace("pairwise/", "axes/")) for case in results.named("pairwise/")]
+    ordered = [results.share(case) / results.share(free) for case, free in pairs]
+    rows.append(summary("`Sum` under `Order::Pairwise`, beside `Order::Fastest`", ordered))
+    return table(["beside", "cells", "geometric mean", "worst cell"], rows)
+
+
+def others(results: Results) -> str:
+    def row(case: str) -> list[str]:
+        peer = results.best_peer(case)
+        ours, theirs = (results.micros[case][who] for who in ("redop", peer))
+        share = f"{results.share(case):.0%}"
+        return [label(case), f"{ours:,.1f}", share, f"{peer}, {theirs:,.1f}", f"{theirs / ours:.2f}"]
+
+    cases = [*results.named("segments/"), *results.named("logits/"), "softmax"]
+    return table(["case", "redop, µs", "of the ceiling", "peer, µs", "speed-up"], map(row, cases))
+
+
+def cpu(results: Results) -> str:
+    cases = results.named("cpu/")
+    names = list(results.speeds[cases[0]])
+    rows = ([f"`{case[4:]}`", *(f"{results.speeds[case][who]:.1f}" for who in names)] for case in cases)
+    return table(["GB/s", *names], rows)
+
+
+def best_nccl(results: Results, case: str) -> float:
+    return min(micros for who, micros in results.micros[case].items() if who.startswith("NCCL"))
+
+
+def scatter(results: Results) -> str:
+    def cell(case: str) -> str:
+        return f"{results.micros[case]['redop']:.1f} / {best_nccl(results, case):.1f}"
+
+    series = [(ranks, dtype) for ranks in (2, 8) for dtype in ("float", "bfloat16")]
+    columns = [results.named(f"ranks/ReduceScatter/auto/{ranks}/{dtype}/") for ranks, dtype in series]
+    rows = ([size_of(cases[0]), *map(cell, cases)] for cases in zip(*columns, strict=True))
+    return table(["µs, redop / NCCL", *(f"{ranks} ranks, {dtype}" for ranks, dtype in series)], rows)
+
+
+def collectives(results: Results) -> str:
+    def over_nccl(prefix: str, who: str = "redop") -> list[float]:
+        return [best_nccl(results, case) / results.micros[case][who] for case in results.named(prefix)]
+
+    def over(who: str, peer: str) -> list[float]:
+        times = (results.micros[case] for case in results.named(automatic))
+        return [micros[peer] / micros[who] for micros in times if who in micros]
+
+    automatic = "ranks/ReduceScatter/auto/"
+    leads = {
+        "`reduce_scatter`, beside NCCL's best": over_nccl(automatic),
+        "`all_reduce`, beside NCCL's best": over_nccl("ranks/AllReduce/auto/"),
+        "`reduce_scatter` of plain buffers, beside NCCL's": over("redop staged", "NCCL"),
+        **{
+            f"ring, {protocol}, beside NCCL's": over_nccl(f"ranks/ReduceScatter/ring-{protocol}/")
+            for protocol in ("Simple", "LL", "LL128")
+        },
+        "`Order::Pairwise`, beside our `Sum`": over("redop pairwise", "redop"),
+        "a user's operator, beside our `Sum`": over("redop user's op", "redop"),
+        "over the network, beside `ncclReduceScatter`": over_nccl("network"),
+    }
+    rows = (summary(name, values) for name, values in leads.items())
+    return table(["speed-up", "cases", "geometric mean", "worst case"], rows)
+
+
+def service(results: Results) -> str:
+    def time(micros: float) -> str:
+        return f"{micros / 1e3:.1f} ms" if micros >= 100 else f"{micros:.2f} µs"
+
+    def row(case: str) -> list[str]:
+        times = results.micros[case]
+        peer = ", ".join(f"{who}, {time(micros)}" for who, micros in times.items() if who != "redop")
+        return [case.removeprefix("service/"), time(times["redop"]), peer]
+
+    load = results.load
+    host, device = (size / (1 << 20) for size in load["growth"])
+    return (
+        f"{table(['median time', 'redop', 'peer'], map(row, results.named('service/')))}\n\n"
+        f"16 threads made {load['calls']:,} mixed calls, with bad ones among them, in {load['seconds']:.0f} s.\n"
+        f"{load['wrong']} were wrong. After the first round, host memory grew by {host:.1f} MiB and device memory "
+        f"by {device:.1f} MiB."
+    )
+
+
+PARTS = (setup, sizes, operators, axes, peers, others, cpu, scatter, collectives, service)

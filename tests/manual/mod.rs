@@ -1,0 +1,17 @@
+//! Each page of the manual, so that its samples run as doctests.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    readme: "README.md",
+    arrays: "docs/arrays.md",
+    collectives: "docs/collectives.md",
+    deployment: "docs/deployment.md",
+    kernels: "docs/kernels.md",
+    operators: "docs/operators.md",
+}
