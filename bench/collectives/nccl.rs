@@ -165,4 +165,23 @@ impl Comm<'_> {
             )
         })
     }
+
+    /// Sends each rank its part and receives one from each, with no arithmetic.
+    ///
+    /// # Safety
+    ///
+    /// Both addresses must have room for `bytes` for each rank.
+    pub unsafe fn swap(&self, [from, to]: [u64; 2], bytes: usize, ranks: usize, stream: Handle) -> Result {
+        const BYTES: c_int = 1;
+        // SAFETY: the caller vouches for the addresses.
+        unsafe {
+            call!(self.nccl, "ncclGroupStart"())?;
+            for peer in 0..ranks {
+                let offset = (peer * bytes) as u64;
+                call!(self.nccl, "ncclSend"(from + offset => u64, bytes => usize, BYTES => c_int, peer as c_int => c_int, self.handle => Handle, stream => Handle))?;
+                call!(self.nccl, "ncclRecv"(to + offset => u64, bytes => usize, BYTES => c_int, peer as c_int => c_int, self.handle => Handle, stream => Handle))?;
+            }
+            call!(self.nccl, "ncclGroupEnd"())
+        }
+    }
 }

@@ -13,7 +13,9 @@ const BYTES: usize = 64 << 20;
 const CALLS: usize = 9;
 
 pub fn run(library: Option<PathBuf>) -> Result {
-    let mut comm = Communicator::from_env(Config::default())?;
+    let mut comm = Communicator::from_env(
+        Config::default().with_memory_bytes(std::env::var("T_MEM").map_or(64, |m| m.parse().unwrap()) << 20),
+    )?;
     if !matches!(comm.transport(), Transport::Network { .. }) {
         return Err(format!("the ranks are {}; give each its own REDOP_MACHINE", comm.transport()).into());
     }
@@ -37,22 +39,32 @@ pub fn run(library: Option<PathBuf>) -> Result {
     let stream: sys::CUstream = device.stream().ok_or("timing needs a GPU")?.cu_stream();
     let addresses = [&input, &outputs[1]].map(|buffer| buffer.device_ptr().unwrap_or(0));
 
-    let mut times = [Vec::new(), Vec::new()];
-    for call in 0..2 * (1 + CALLS) {
+    let swapped = device.zeros::<f32>(part * ranks)?;
+    let swap = [addresses[0], swapped.device_ptr().unwrap_or(0)];
+
+    let mut times = [Vec::new(), Vec::new(), Vec::new()];
+    for call in 0..3 * (1 + CALLS) {
         comm.barrier()?;
         let start = Instant::now();
-        match call % 2 {
+        match call % 3 {
             0 => comm.reduce_scatter(&Add, &input, &mut outputs[0])?,
             // SAFETY: the input has a part for each rank, and the output one.
-            _ => unsafe {
+            1 => unsafe {
                 theirs.sum(Collective::ReduceScatter, Datatype::Float, addresses, part, stream.cast())
             }?,
+            // SAFETY: both have a part for each rank.
+            _ => unsafe { theirs.swap(swap, 4 * part, ranks, stream.cast()) }?,
         }
         comm.synchronize()?;
-        times[call % 2].extend((call >= 2).then(|| start.elapsed().as_secs_f64() * 1e6));
+        times[call % 3].extend((call >= 3).then(|| start.elapsed().as_secs_f64() * 1e6));
     }
-    for ((who, mut times), output) in ["redop", "NCCL"].into_iter().zip(times).zip(&outputs) {
-        if output.to_vec()? != expected {
+    let shares = swapped.to_vec()?;
+    let summed = (0..part).map(|at| shares[at..].iter().step_by(part).sum()).collect();
+    let found = [outputs[0].to_vec()?, outputs[1].to_vec()?, summed];
+    for ((who, mut times), found) in
+        ["redop", "NCCL", "NCCL send and receive"].into_iter().zip(times).zip(found)
+    {
+        if found != expected {
             return Err(format!("{who}'s result is wrong on rank {rank}").into());
         }
         times.sort_by(f64::total_cmp);

@@ -1,5 +1,6 @@
 //! Many threads make mixed calls, with bad ones among them. Every result is checked, and memory must stay flat.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Barrier;
 use std::time::Instant;
 
@@ -26,7 +27,7 @@ fn larger_unless_negative(a: i32, b: i32) -> i32 {
 /// Element `i` is `i`, so that any result has a formula.
 fn call(device: &Device, ramp: &Buffer<i32>, random: &mut Rng) -> std::result::Result<bool, Error> {
     let len = 1 + (random.usize(..LEN / 4) >> random.u32(..14));
-    let start = random.usize(..LEN - 4 * len);
+    let start = random.usize(..=LEN - 4 * len);
     let sum = |start: usize, len: usize| ((2 * start + len).saturating_sub(1) * len / 2) as i64;
     Ok(match random.u32(..20) {
         0 => matches!(device.reduce_axes(&Sum, ramp, &[1]), Err(Error::NoSuchAxis { .. })),
@@ -76,7 +77,9 @@ pub fn run() -> Result {
             // Some threads share a stream, and the others get a new one each round.
             let device = if thread < 4 { Ok(shared.clone()) } else { Device::gpu(0) };
             let is_right = |random: &mut Rng| {
-                device.as_ref().is_ok_and(|device| call(device, &ramp, random) == Ok(true))
+                // A thread that unwound would leave the others at the barrier.
+                let checked = || device.as_ref().is_ok_and(|device| call(device, &ramp, random) == Ok(true));
+                catch_unwind(AssertUnwindSafe(checked)).unwrap_or(false)
             };
             wrong += (0..CALLS / THREADS / ROUNDS).filter(|_| !is_right(&mut random)).count();
             together.wait();

@@ -1,5 +1,8 @@
 //! What the test programs share.
 
+#[cfg(doctest)]
+#[path = "../manual/mod.rs"]
+mod manual;
 pub mod probes;
 pub mod values;
 

@@ -170,10 +170,7 @@ fn the_cache_is_filled_with_no_gpu_and_shown_and_cleared() {
     assert!(redop(&["doctor"], &[place, filling, ("REDOP_DUMP_DIR", dump.to_str().unwrap())]).0);
     let dumped =
         std::fs::read_dir(&dump).unwrap().map(|file| file.unwrap().file_name().into_string().unwrap());
-    assert_eq!(
-        dumped.filter(|name| name.starts_with("reduce_by_lanes_Sum-") || name == "redop").count(),
-        2
-    );
+    assert_eq!(dumped.filter(|name| name.starts_with("reduce_by_lanes_Sum-") || name == "redop").count(), 2);
     assert!(
         kernels(&["cache"]).contains("kernels  2") && kernels(&["cache", "--clear"]).contains("kernels  0")
     );

@@ -170,7 +170,9 @@ impl Config {
             Err(Error::BadConfig { setting, value: format!("{value:?}"), allowed })
         };
         match self {
-            _ if !(1..=most).contains(&ranks) => refuse("the number of ranks", &ranks, "from 1 to 16"),
+            _ if !(1..=most).contains(&ranks) => {
+                refuse("the number of ranks", &ranks, "from 1 to 16 in one process, or to 4096 in all")
+            }
             Self { timeout, .. }
                 if !(Duration::from_millis(1)..=Duration::from_secs(1 << 30)).contains(timeout) =>
             {

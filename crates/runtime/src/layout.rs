@@ -4,17 +4,17 @@ use std::ops::{Bound, RangeBounds};
 
 use arrayvec::ArrayVec;
 
-use crate::{Error, MAX_ELEMENTS, MAX_RANK};
+use crate::{Error, MAX_DIMENSIONS, MAX_ELEMENTS};
 
 /// All in elements. Every element of a layout is inside the buffer that it was checked against.
 #[derive(Clone, Debug)]
 pub struct Layout {
     pub offset: usize,
-    pub shape: ArrayVec<usize, MAX_RANK>,
-    pub strides: ArrayVec<isize, MAX_RANK>,
+    pub shape: ArrayVec<usize, MAX_DIMENSIONS>,
+    pub strides: ArrayVec<isize, MAX_DIMENSIONS>,
 }
 
-fn dimensions<T: Copy>(values: &[T]) -> Result<ArrayVec<T, MAX_RANK>, Error> {
+fn dimensions<T: Copy>(values: &[T]) -> Result<ArrayVec<T, MAX_DIMENSIONS>, Error> {
     values.try_into().map_err(|_| Error::TooManyDimensions { rank: values.len() })
 }
 

@@ -59,7 +59,7 @@ pub use streaming::Streaming;
 pub use view::{View, ViewMut};
 
 /// The most dimensions that a view can have.
-pub const MAX_RANK: usize = 8;
+pub const MAX_DIMENSIONS: usize = 8;
 /// The most elements that a view can have, counting those that a zero stride repeats.
 pub const MAX_ELEMENTS: u64 = 1 << 48;
 /// The most bytes in an element, an accumulator or a result.

@@ -15,7 +15,7 @@ fn locate<'a, T>(first: *const T, shape: &[usize], strides: &[isize]) -> Result<
     Ok((Memory::Host(first.wrapping_sub(offset).cast_mut().cast()), layout))
 }
 
-/// It fails only past [`MAX_RANK`](crate::MAX_RANK) or [`MAX_ELEMENTS`](crate::MAX_ELEMENTS).
+/// It fails only past [`MAX_DIMENSIONS`](crate::MAX_DIMENSIONS) or [`MAX_ELEMENTS`](crate::MAX_ELEMENTS).
 impl<'a, T: DeviceValue, D: Dimension> TryFrom<ArrayView<'a, T, D>> for View<'a, T> {
     type Error = Error;
 

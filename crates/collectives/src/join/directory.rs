@@ -133,15 +133,18 @@ impl Directory {
         Ok(())
     }
 
+    fn take_reply(&self) -> io::Result<Option<Verdict>> {
+        let reply = format!("reply.{}.{}", self.token, self.round);
+        // Listing the folder gets past a network file system's memory that the file was absent.
+        let is_there = self.list("reply.")?.contains(&[self.token, self.round]);
+        Ok(is_there.then(|| self.get(&reply)).flatten().inspect(|_| self.remove(&reply)))
+    }
+
     fn follow(&self, answer: &[u8], answered: &mut Vec<u64>, timeout: Duration) -> io::Result<Verdict> {
-        let (start, reply) = (Instant::now(), format!("reply.{}.{}", self.token, self.round));
+        let start = Instant::now();
         while start.elapsed() < timeout + GRACE {
             self.answer(answer, answered)?;
-            // Listing the folder gets past a network file system's memory that the file was absent.
-            if self.list("reply.")?.contains(&[self.token, self.round])
-                && let Some(verdict) = self.get(&reply)
-            {
-                self.remove(&reply);
+            if let Some(verdict) = self.take_reply()? {
                 return Ok(verdict);
             }
             pause(start);
@@ -163,7 +166,8 @@ impl Directory {
         let mut heard = BTreeMap::from([(0, (self.token, bytes.to_vec()))]);
         let verdict = loop {
             self.answer(answer, answered)?;
-            if let Some(failure) = self.listen(&mut heard)? {
+            // Only a second rank 0 replies to this one.
+            if let Some(failure) = self.listen(&mut heard)?.or(self.take_reply()?) {
                 break failure;
             }
             match (0..self.size).find(|rank| !heard.contains_key(rank)) {
@@ -214,7 +218,11 @@ impl Directory {
             let linked = self.answers(self.token).and_then(|answers| {
                 let mut new = answers.into_iter().filter(|&(rank, token)| told.insert(token, rank).is_none());
                 new.try_for_each(|(_, token)| {
-                    fs::hard_link(self.folder.join(&master), self.folder.join(reply(token)))
+                    match fs::hard_link(self.folder.join(&master), self.folder.join(reply(token))) {
+                        // A second rank 0 has replied first.
+                        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+                        linked => linked,
+                    }
                 })
             });
             let is_taken = || told.keys().all(|&token| !self.folder.join(reply(token)).exists());

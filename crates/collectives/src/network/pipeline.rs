@@ -1,7 +1,8 @@
 //! A collective over the network, a chunk at a time.
 //!
 //! A reduction packs a stretch of every part, reduces that within the team, sends each part's partial result to its
-//! owner, and merges what comes. The next stretch is packed and reduced while one is on the wire.
+//! owner, and merges what comes. The next stretch is queued on the wire before one has left it, so the wire never
+//! waits for a kernel or for the host.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use redop_runtime::__private::{
 use super::Network;
 use super::nccl::{Transfer, arithmetic};
 use super::teams::{Freedom, Turn};
+use super::wire::Ticket;
 use crate::exchange::Keep;
 use crate::fingerprint::Fingerprint;
 use crate::gpu::source::{Solo, is_dense};
@@ -72,9 +74,9 @@ pub struct Job<'a> {
 struct Stages {
     chunk: u64,
     packed: Allocation,
-    /// One is filled while the other is sent.
+    /// Stretches use the two of each in turn.
     partials: [Allocation; 2],
-    received: Allocation,
+    received: [Allocation; 2],
     /// A chunk for each rank.
     gathered: Allocation,
 }
@@ -141,12 +143,14 @@ impl Network {
             (job.call.operator, &self.schedules[freedom(job.call) as usize], self.group.size);
         let (reduces, gathers) =
             (usize::from(job.kind != Kind::AllGather), usize::from(job.kind != Kind::ReduceScatter));
-        let (acc, partials) = (operator.acc_size.max(1), reduces * schedule.most_carried);
+        let (acc, partials, sources) =
+            (operator.acc_size.max(1), reduces * schedule.most_carried, reduces * schedule.sources.len());
         let sizes = [
             reduces * ranks * operator.input_size,
             partials * acc,
             partials * acc,
-            reduces * schedule.sources.len() * acc,
+            sources * acc,
+            sources * acc,
             gathers * ranks * operator.out_size.max(1),
         ];
         let room = (self.staging_bytes - 16 * sizes.len() as u64) / sizes.iter().sum::<usize>() as u64;
@@ -160,7 +164,7 @@ impl Network {
             (job.lengths.iter().copied().max().unwrap_or(0).max(1), if room >= 16 { 16 } else { 1 });
         let chunk = longest.div_ceil(longest.div_ceil(room / unit * unit)).next_multiple_of(unit);
         let mut next = self.staging.address();
-        let [packed, first, second, received, gathered] = sizes.map(|bytes| {
+        let [packed, even_out, odd_out, even_in, odd_in, gathered] = sizes.map(|bytes| {
             next += (bytes as u64 * chunk).next_multiple_of(16);
             Allocation::over(
                 &self.kernels.stream,
@@ -168,7 +172,7 @@ impl Network {
                 Arc::clone(self.staging.backing()),
             )
         });
-        Ok(Stages { chunk, packed, partials: [first, second], received, gathered })
+        Ok(Stages { chunk, packed, partials: [even_out, odd_out], received: [even_in, odd_in], gathered })
     }
 
     fn nccl_arithmetic(&self, job: &Job) -> Option<(i32, i32)> {
@@ -222,33 +226,27 @@ impl Network {
         let (turns, mut faults) = (longest.div_ceil(stages.chunk), Faults::new());
         // SAFETY: as the caller promises. Each stage is waited for before its other user starts.
         unsafe {
-            let mut next = None;
-            for number in 0..turns {
-                let (now, half) = (stretch(number), number as usize % 2);
-                let pitch = now.end - now.start;
-                if job.kind == Kind::AllGather {
+            let mut on_wire = None;
+            // Each pass sends one stretch, and completes the one before.
+            for number in 0..=turns {
+                let mut sent = None;
+                if number < turns && job.kind != Kind::AllGather {
+                    let turn = self.schedules[schedule].turn(self.rank, &parts, &stretch(number));
+                    self.reduce_early(typed, job, stages, &turn, number as usize % 2)?;
+                    self.checkpoint(job, &mut faults)?;
+                    sent = Some((self.start_swap(job, stages, &turn, number as usize % 2)?, turn.received));
+                }
+                let arriving = std::mem::replace(&mut on_wire, sent);
+                let Some(before) = number.checked_sub(1) else { continue };
+                let now = stretch(before);
+                if let Some((ticket, len)) = arriving {
+                    self.wire.finish(ticket)?;
+                    faults.extend(self.merge(typed, job, stages, (&now, before as usize % 2), len)?);
+                } else {
+                    let pitch = now.end - now.start;
                     let own =
                         output(&stages.gathered, self.rank as u64 * pitch, pitch, job.call.operator.out_size);
                     self.copy(&typed.keep_input, job.call.inputs, &own, &[[now.start, 0, pitch]])?;
-                } else {
-                    let turn = match next.take() {
-                        Some(turn) => turn,
-                        None => self.reduce_early(
-                            typed,
-                            job,
-                            stages,
-                            self.schedules[schedule].turn(self.rank, &parts, &now),
-                            half,
-                        )?,
-                    };
-                    self.checkpoint(job, &mut faults)?;
-                    self.start_swap(job, stages, &turn, half)?;
-                    if number + 1 < turns {
-                        let later = self.schedules[schedule].turn(self.rank, &parts, &stretch(number + 1));
-                        next = Some(self.reduce_early(typed, job, stages, later, 1 - half)?);
-                    }
-                    self.wire.finish()?;
-                    faults.extend(self.merge(typed, job, stages, &now, turn.received)?);
                 }
                 if job.kind != Kind::ReduceScatter {
                     self.checkpoint(job, &mut faults)?;
@@ -303,9 +301,9 @@ impl Network {
         typed: &Typed,
         job: &Job,
         stages: &Stages,
-        turn: Turn,
+        turn: &Turn,
         half: usize,
-    ) -> Result<Turn, Error> {
+    ) -> Result<(), Error> {
         let (operator, total) = (job.call.operator, turn.lengths.iter().sum::<u64>());
         let ranges = turn.packed.iter().scan(0, |end, range| {
             Some([
@@ -349,18 +347,23 @@ impl Network {
                 &plan,
                 job.fingerprint,
             )
-        }?;
-        Ok(turn)
+        }
     }
 
-    unsafe fn start_swap(&self, job: &Job, stages: &Stages, turn: &Turn, half: usize) -> Result<(), Error> {
+    unsafe fn start_swap(
+        &self,
+        job: &Job,
+        stages: &Stages,
+        turn: &Turn,
+        half: usize,
+    ) -> Result<Ticket, Error> {
         let (acc, sources) =
             (job.call.operator.acc_size.max(1) as u64, &self.schedules[freedom(job.call) as usize].sources);
         let sends = turn.sends.iter().map(|(to, range)| {
             (*to, stages.partials[half].address() + range.start * acc, (range.end - range.start) * acc)
         });
         let receives = (0..).zip(sources).map(|(team, source)| {
-            (source.0, stages.received.address() + team * turn.received * acc, turn.received * acc)
+            (source.0, stages.received[half].address() + team * turn.received * acc, turn.received * acc)
         });
         let receives: Vec<_> = receives.filter(|_| turn.received > 0).collect();
         // SAFETY: the ranges are within the stages, and the rank's stream is idle.
@@ -373,7 +376,7 @@ impl Network {
         typed: &Typed,
         job: &Job,
         stages: &Stages,
-        now: &Range<u64>,
+        (now, half): (&Range<u64>, usize),
         len: u64,
     ) -> Result<Faults, Error> {
         let (operator, sources, pitch) =
@@ -389,7 +392,7 @@ impl Network {
             &[1, len as isize],
             len as usize * sources.len(),
         )?;
-        let shares = input(&stages.received, layout, operator.acc_size);
+        let shares = input(&stages.received[half], layout, operator.acc_size);
         let later = |part: &OutputPart| {
             part.start.wrapping_add_signed(now.start as isize * part.piece.count as isize * part.stride)
         };

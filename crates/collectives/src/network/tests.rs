@@ -111,7 +111,9 @@ fn uneven_layouts_and_parts_give_the_reference() {
             *island = *numbers.entry(*island).or_insert(next);
         }
         let parts = parts_of((0..most).map(|_| random.u64(..4)));
-        FREEDOMS.into_iter().for_each(|freedom| drop(run(&islands, freedom, &parts, 2)));
+        for freedom in FREEDOMS {
+            run(&islands, freedom, &parts, 2);
+        }
     }
 }
 

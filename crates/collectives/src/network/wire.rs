@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use cudarc::driver::CudaEvent;
 use parking_lot::{Condvar, Mutex};
-use redop_runtime::__private::Stream;
+use redop_runtime::__private::{Attempt, Stream};
 
 use super::nccl::{Api, Comm, Transfer};
 use crate::Error;
@@ -25,8 +26,15 @@ pub struct Wire {
 struct State {
     /// None once it has been aborted.
     comm: Option<Comm>,
-    /// Of the transfer under way.
+    /// By when the next of the transfers under way must end.
     deadline: Option<Instant>,
+    started: u64,
+}
+
+/// A transfer under way. They end in the order that they started.
+pub struct Ticket {
+    number: u64,
+    end: CudaEvent,
 }
 
 /// What should end the communicator now.
@@ -48,7 +56,11 @@ impl Wire {
         let stream = Stream::new_in(&own.context)?;
         let comm = Api::get()?.open(id, rank, group.size)?;
         let shared = Arc::new((
-            Mutex::new(State { comm: Some(comm), deadline: Some(Instant::now() + group.timeout) }),
+            Mutex::new(State {
+                comm: Some(comm),
+                deadline: Some(Instant::now() + group.timeout),
+                started: 0,
+            }),
             Condvar::new(),
         ));
         let (watched, told, context) = (shared.clone(), group.clone(), own.context.clone());
@@ -68,33 +80,43 @@ impl Wire {
         let watchdog = watchdog
             .map_err(|error| Error::Network { cause: format!("its watchdog did not start: {error}") })?;
         let wire = Self { stream, group: group.clone(), shared, watchdog: Some(watchdog) };
-        wire.finish().map(|()| wire)
+        wire.finish(wire.ticket()?).map(|()| wire)
     }
 
     /// # Safety
     ///
     /// The transfer's ranges must be this context's, and nothing else may use them until [`finish`](Self::finish)
-    /// has returned or this is dropped. The transfer before must have been finished.
-    pub unsafe fn start(&self, transfer: &Transfer) -> Result<(), Error> {
+    /// has returned or this is dropped.
+    pub unsafe fn start(&self, transfer: &Transfer) -> Result<Ticket, Error> {
         self.stream.context.bind()?;
-        let mut state = self.shared.0.lock();
-        state.deadline = Some(Instant::now() + self.group.timeout);
-        // SAFETY: as the caller promises.
-        state
-            .comm
-            .as_mut()
-            .map_or_else(|| self.group.check(), |comm| unsafe { comm.start(transfer, &self.stream) })
+        {
+            let mut state = self.shared.0.lock();
+            state.deadline.get_or_insert_with(|| Instant::now() + self.group.timeout);
+            // SAFETY: as the caller promises, and `ticket` left it not busy.
+            let start = |comm: &mut Comm| unsafe { comm.start(transfer, &self.stream) };
+            state.comm.as_mut().map_or_else(|| self.group.check(), start)?;
+        }
+        self.ticket()
     }
 
-    /// Waits for the transfer under way.
-    pub fn finish(&self) -> Result<(), Error> {
+    /// Waits until NCCL has queued the last call, and marks its end.
+    fn ticket(&self) -> Result<Ticket, Error> {
         // An error is left to the watchdog, which must abort before the stream can end.
         while self.shared.0.lock().comm.as_ref().is_some_and(|comm| comm.is_busy().unwrap_or(true)) {
             std::thread::sleep(Duration::from_micros(20));
         }
-        self.stream.synchronize()?;
+        let end = self.stream.raw().record_event(None).to("mark a transfer")?;
         let mut state = self.shared.0.lock();
-        state.deadline = None;
+        state.started += 1;
+        Ok(Ticket { number: state.started, end })
+    }
+
+    /// Waits for a transfer.
+    pub fn finish(&self, ticket: Ticket) -> Result<(), Error> {
+        ticket.end.synchronize().to("wait for a transfer")?;
+        let mut state = self.shared.0.lock();
+        state.deadline = (ticket.number < state.started && state.deadline.is_some())
+            .then(|| Instant::now() + self.group.timeout);
         state.comm.as_ref().map_or_else(|| self.group.check(), |comm| comm.is_busy().map(drop))
     }
 
@@ -103,7 +125,7 @@ impl Wire {
     /// As for [`start`](Self::start).
     pub unsafe fn run(&self, transfer: &Transfer) -> Result<(), Error> {
         // SAFETY: as the caller promises.
-        unsafe { self.start(transfer) }.and_then(|()| self.finish())
+        unsafe { self.start(transfer) }.and_then(|ticket| self.finish(ticket))
     }
 
     /// Whether no transfer has failed or been left unfinished.

@@ -2,7 +2,7 @@
 
 use redop_runtime::__private::natural_alignment;
 
-use super::tuning::{self, MAX_PACK_BYTES, THREADS, temp};
+use super::tuning::{self, MAX_PACK_BYTES, THREADS};
 use super::{Kind, Plan, Request, Topology};
 use crate::{Algorithm, Protocol};
 
@@ -69,7 +69,7 @@ fn low_latency(plan: &mut Plan, request: &Request, topology: &Topology) {
 fn peer_loads(plan: &mut Plan, request: &Request, topology: &Topology) {
     let (operator, ranks, longest) = (&request.operator, topology.ranks(), plan.longest());
     let loaded = ranks * plan.pack * operator.input_bytes;
-    plan.unroll = (temp("T_FLIGHT", tuning::PEER_BYTES_IN_FLIGHT) / loaded)
+    plan.unroll = (tuning::PEER_BYTES_IN_FLIGHT / loaded)
         .min(2 * MAX_PACK_BYTES / (plan.pack * operator.widest()))
         .clamp(1, 8);
 
@@ -78,9 +78,8 @@ fn peer_loads(plan: &mut Plan, request: &Request, topology: &Topology) {
     let results = if plan.kind == Kind::AllReduce { ranks } else { 0 };
     let (staged, padding) =
         (inputs * operator.input_bytes + results * operator.out_bytes, (inputs + results) * 16);
-    let wanted = (longest * ranks)
-        .saturating_mul(operator.input_bytes)
-        .div_ceil(temp("T_BLOCK", tuning::LEAST_BYTES_PER_BLOCK));
+    let wanted =
+        (longest * ranks).saturating_mul(operator.input_bytes).div_ceil(tuning::LEAST_BYTES_PER_BLOCK);
     plan.blocks =
         wanted.min(topology.max_blocks).min(region_bytes(plan) / (plan.pack * staged + padding)).max(1);
     let room = (region_bytes(plan) / plan.blocks - padding) / staged;
@@ -97,11 +96,7 @@ fn channels(
 ) -> Result<(), &'static str> {
     let (operator, ranks, longest) = (&request.operator, topology.ranks(), plan.longest());
     let is_tree = matches!(plan.algorithm, Algorithm::Tree(_));
-    let held = if protocol == Protocol::LL {
-        temp("T_LL", tuning::LL_SLICE_BYTES)
-    } else {
-        temp("T_SLICE", tuning::SLICE_BYTES)
-    };
+    let held = if protocol == Protocol::LL { tuning::LL_SLICE_BYTES } else { tuning::SLICE_BYTES };
     plan.unroll = (held / (plan.pack * operator.widest()).next_multiple_of(LINE_BYTES)).max(1);
     let lines = plan.unroll * (plan.pack * operator.acc_bytes.max(operator.out_bytes)).div_ceil(LINE_BYTES);
     let rows = match protocol {
@@ -119,7 +114,7 @@ fn channels(
         return Err(TOO_LITTLE_MEMORY);
     }
     plan.blocks = longest.div_ceil(row * 4).clamp(1, topology.max_blocks.min(room));
-    let (channels, slices) = (plan.blocks * per_block, if is_tree { 1 } else { temp("T_SLICES", SLOTS / 2) });
+    let (channels, slices) = (plan.blocks * per_block, if is_tree { 1 } else { SLOTS / 2 });
     plan.chunk = longest.div_ceil(channels).next_multiple_of(row).clamp(row, slices * plan.unroll * row);
     plan.steps = longest.div_ceil(channels * plan.chunk) * slices * if is_tree { 1 } else { 2 * ranks };
     // An LL flag has 31 bits of the step.

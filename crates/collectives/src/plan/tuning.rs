@@ -1,15 +1,11 @@
-//! Every number that plans were tuned by. Those for one GPU were measured on an H100. Those for links between
-//! GPUs are estimates from published figures.
+//! Every number that plans were tuned by. The speeds are estimates. The choices that they lead to have been timed
+//! only with ranks on one H100.
 
 use super::Link;
 
 pub const THREADS: u64 = 512;
 /// The most that a pack takes as elements, accumulators or results.
 pub const MAX_PACK_BYTES: u64 = 128;
-
-pub fn temp(key: &str, default: u64) -> u64 {
-    std::env::var(key).map_or(default, |text| text.parse().unwrap())
-}
 
 /// What a thread loads from all peers before it uses any.
 pub const PEER_BYTES_IN_FLIGHT: u64 = 128;

@@ -10,7 +10,7 @@ use crate::call::Call;
 use crate::input::{InputPart, MAX_INPUTS};
 use crate::output::{MAX_OUTPUTS, OutputPart};
 use crate::plan::{Launch, Shape};
-use crate::{MAX_OPERATOR_BYTES, MAX_RANK};
+use crate::{MAX_DIMENSIONS, MAX_OPERATOR_BYTES};
 
 /// `Operator` in `operator.cuh`: a fault sink, and then the fields, which may have padding.
 #[repr(C, align(64))]
@@ -38,7 +38,7 @@ impl OperatorArgument {
     }
 }
 
-const AXES: usize = MAX_RANK + 1;
+const AXES: usize = MAX_DIMENSIONS + 1;
 const MAX_WORDS: usize = MAX_INPUTS + 2 * MAX_OUTPUTS + 13 + AXES * (3 + MAX_INPUTS);
 
 /// `Problem` in `problem.cuh`.

@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use crate::MAX_RANK;
+use crate::MAX_DIMENSIONS;
 use crate::input::{InputPart, MAX_INPUTS};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -14,7 +14,7 @@ pub struct Axis {
     pub output_stride: i64,
 }
 
-type Axes = ArrayVec<Axis, MAX_RANK>;
+type Axes = ArrayVec<Axis, MAX_DIMENSIONS>;
 
 /// A *row* is the elements that make one result.
 #[derive(Clone, Debug, PartialEq)]
