@@ -55,6 +55,10 @@ def time_graph(call: Callable[[int], object], calls: int = 2) -> float:
     return statistics.median(times)
 
 
+def time_call(call: Callable[[], object]) -> float:
+    return time_graph(lambda _: call())
+
+
 def in_torch(cell: Cell, widen: bool, x: torch.Tensor) -> Results:
     """Widening costs nothing in a compiled function. In eager mode it would be a pass of its own."""
     if cell.operator == "ArgMax":
@@ -104,7 +108,7 @@ def run_torch(cells: list[Cell], data: dict[str, torch.Tensor]) -> None:
                 results = reduce(x)
                 check(cell, who, x, float(results[0][-1]))
                 size = cell.input_bytes + sum(result.nbytes for result in results)
-                report(cell.name, who, time_graph(lambda _, reduce=reduce, x=x: reduce(x)), size)  # type: ignore[misc]
+                report(cell.name, who, time_call(partial(reduce, x)), size)
             except Exception as error:
                 print(json.dumps({"failed": f"{cell.name}, {who}: {error}"}), flush=True)
         torch.cuda.empty_cache()
@@ -172,12 +176,7 @@ def run_single_cases(data: dict[str, torch.Tensor]) -> None:
         "softmax", "PyTorch eager", time_graph(lambda _: data["f32"].view(-1, 4096).softmax(1), 4), 2 * BYTES
     )
     for name, values in data.items():
-        report(
-            f"array/TopK<8>/{name}",
-            "PyTorch eager",
-            time_graph(lambda _, values=values: values.topk(8)),
-            BYTES,
-        )  # type: ignore[misc]
+        report(f"array/TopK<8>/{name}", "PyTorch eager", time_call(partial(values.topk, 8)), BYTES)
 
     host = data["f32"][: 64 << 20].cpu().numpy()
     for name, function in (("Sum", np.sum), ("Max", np.max), ("Variance", np.var)):

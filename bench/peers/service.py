@@ -1,4 +1,4 @@
-"""Times CuPy's first call of a new reduction, and the host's time for `torch.sum`, as `service/` does for redop."""
+"""Times CuPy's first call of a new reduction, and the host's part of `torch.sum`, as `service/` does."""
 
 import json
 import os
@@ -24,7 +24,9 @@ def report(case: str, who: str, seconds: list[float]) -> None:
 
 def first_call(values: cupy.ndarray, factor: int) -> float:
     start = time.perf_counter()
-    kernel = cupy.ReductionKernel("T x", "T y", f"x * x * {factor}", "a + b", "y = a", "0", f"squares{factor}")
+    kernel = cupy.ReductionKernel(
+        "T x", "T y", f"x * x * {factor}", "a + b", "y = a", "0", f"squares{factor}"
+    )
     found = float(kernel(values))
     seconds = time.perf_counter() - start
     if found != 4 * factor * LENGTH:

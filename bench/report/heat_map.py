@@ -28,5 +28,3 @@ def draw_heat_map(results: Results, file: Path) -> None:
         panel.set(title=title, ylim=(len(shapes), 0), frame_on=False)
     figure.suptitle(f"Per cent of the read ceiling, 1 GiB of input, {results.versions['gpu']}")
     figure.savefig(file, metadata={"Date": None})
-
-

@@ -54,5 +54,3 @@ def axis_cells(results: Results) -> tuple[list[str], list[str]]:
 
 def label(text: str) -> str:
     return text.removeprefix("axes/").replace("/", " ").replace(str(1 << 24), "2^24")
-
-

@@ -138,9 +138,10 @@ def service(results: Results) -> str:
     host, device = (size / (1 << 20) for size in load["growth"])
     return (
         f"{table(['median time', 'redop', 'peer'], map(row, results.named('service/')))}\n\n"
-        f"16 threads made {load['calls']:,} mixed calls, with bad ones among them, in {load['seconds']:.0f} s.\n"
-        f"{load['wrong']} were wrong. After the first round, host memory grew by {host:.1f} MiB and device memory "
-        f"by {device:.1f} MiB."
+        f"16 threads made {load['calls']:,} mixed calls, with bad ones among them, "
+        f"in {load['seconds']:.0f} s.\n"
+        f"{load['wrong']} were wrong. After the first round, host memory grew by {host:.1f} MiB "
+        f"and device memory by {device:.1f} MiB."
     )
 
 

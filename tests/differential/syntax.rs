@@ -4,6 +4,10 @@
     clippy::mixed_read_write_in_expression,
     clippy::never_loop,
     clippy::manual_swap,
+    clippy::mut_range_bound,
+    clippy::needless_late_init,
+    clippy::needless_range_loop,
+    clippy::unnecessary_cast,
     reason = "these are what is tested"
 )]
 

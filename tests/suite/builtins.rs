@@ -23,8 +23,11 @@ fn rows<T: Scalar>() -> Vec<T> {
     let mut random = Rng::with_seed(20);
     let row = |number: usize| -> Vec<T> {
         let few = awkward::<T>(&mut random, 3);
-        let zeros =
-            [T::from_f32(0.0), T::from_f32(-0.0), T::from_f32(if number % 4 == 0 { -1.0 } else { 1.0 })];
+        let zeros = [
+            T::from_f32(0.0),
+            T::from_f32(-0.0),
+            T::from_f32(if number.is_multiple_of(4) { -1.0 } else { 1.0 }),
+        ];
         match number % 5 {
             0 => awkward(&mut random, LEN),
             1 => (0..LEN).map(|_| few[random.usize(..1 + number % 3)]).collect(),

@@ -26,6 +26,7 @@ pub mod scope {
         UseConvertForACorrectlyRoundedResult as _, WideFloatGuard as _, WideFloatMethods as _,
     };
     pub use crate::trace::operators::kinds as __kinds;
+    pub use crate::trace::samples::{Loose as _, tie as __tie};
     pub use crate::trace::std_fns::Unmarked as __Callee;
     pub use crate::trace::syntax::Function as __Function;
     pub use crate::trace::{pin as __pin, see as __see};

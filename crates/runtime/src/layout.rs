@@ -99,6 +99,7 @@ impl Layout {
         })
     }
 
+    #[allow(clippy::len_without_is_empty, reason = "nothing asks")]
     pub fn len(&self) -> usize {
         self.shape.iter().product()
     }

@@ -56,9 +56,14 @@ impl CustomOp1 for AlongLastAxis {
     }
 
     #[cfg(feature = "cuda")]
-    fn cuda_fwd(&self, storage: &candle_core::CudaStorage, layout: &Layout) -> Result<(candle_core::CudaStorage, Shape)> {
+    fn cuda_fwd(
+        &self,
+        storage: &candle_core::CudaStorage,
+        layout: &Layout,
+    ) -> Result<(candle_core::CudaStorage, Shape)> {
         let (strides, axes, shape) = describe(layout)?;
-        let (input, mut output) = (storage.as_cuda_slice::<f32>()?, storage.device.alloc_zeros::<f32>(shape.elem_count())?);
+        let (input, mut output) =
+            (storage.as_cuda_slice::<f32>()?, storage.device.alloc_zeros::<f32>(shape.elem_count())?);
         let mut queue = || {
             let (input, mut output) = (self.0.borrow(input)?, self.0.borrow_mut(&mut output)?);
             let input = input.strided(layout.start_offset(), layout.dims(), &strides)?;

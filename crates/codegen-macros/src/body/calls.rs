@@ -93,10 +93,16 @@ impl Body<'_> {
         let check = self.scope.with_items(check);
         self.recursion_checks.push(quote!(#check;));
 
-        let slots = nested(slots.iter(), span);
+        let traced = tied(
+            &slots,
+            span,
+            quote_spanned! {span=>
+                __pin(#result, __Callee::call #generics(__tracer.arguments(__params, #result), __tracer))
+            },
+        );
         let fact = self.scope.with_items(quote_spanned! {span=> {
             #import
-            __pin(#result, __Callee::call #generics(__tracer.arguments(#slots, #result), __tracer));
+            #traced;
             __tracer.check_callee::<__Callee, _>(#function);
         }});
         let fact = self.fact(fact);
@@ -119,9 +125,8 @@ impl Body<'_> {
             }
             false => quote!(#callee #generics),
         };
-        let slots = nested(slots.iter(), span);
-        let fact =
-            self.fact(self.scope.with_items(quote_spanned!(span=> __tracer.call(#sibling, #slots, #result))));
+        let traced = tied(&slots, span, quote_spanned!(span=> __tracer.call(#sibling, __params, #result)));
+        let fact = self.fact(self.scope.with_items(traced));
         Node { syntax: quote!(__E::Call(#fact, &[#(#args),*])), slot: Some(result) }
     }
 
@@ -159,13 +164,17 @@ impl Body<'_> {
             *expr = Expr::Verbatim(quote_spanned!(span=> { #observation #call }));
         }
         let result = self.pin_uncoerced(expr);
-        let slots = nested(slots.iter(), span);
-        let fact = self.fact(self.scope.with_items(quote_spanned! {span=>
-            __pin(
-                #result,
-                __tracer.receiver(#receiver_slot, #result).#sibling #generics(__tracer.arguments(#slots, #result), __tracer),
-            )
-        }));
+        let traced = tied(
+            &slots,
+            span,
+            quote_spanned! {span=>
+                __pin(
+                    #result,
+                    __tracer.receiver(#receiver_slot, #result).#sibling #generics(__tracer.arguments(__params, #result), __tracer),
+                )
+            },
+        );
+        let fact = self.fact(self.scope.with_items(traced));
         Node { syntax: quote!(__E::Method(#fact, &[#receiver, #(#args),*])), slot: Some(result) }
     }
 
@@ -179,6 +188,12 @@ impl Body<'_> {
         self.operator_fact("PartialOrd", at, [&slot, &slot, &slot]);
         Some(quote!(__E::Contains(&[#low, #high, #item], #inclusive)).into())
     }
+}
+
+/// Calls a sibling, and infers its generics from the slots of the real call's arguments.
+fn tied(slots: &[Ident], span: Span, call: TokenStream) -> TokenStream {
+    let slots = nested(slots.iter(), span);
+    quote_spanned!(span=> { let __params = __Slot; #call; __tie(#slots, __params).__tighten(); })
 }
 
 /// The user's generic arguments, and one more for the sibling's mode.

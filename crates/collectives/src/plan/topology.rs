@@ -11,6 +11,7 @@ const CONTROL_BYTES: u64 = 512 << 10;
 
 /// The slowest link between any two ranks. They are in the order of speed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[allow(clippy::enum_variant_names, reason = "NVLink is a name")]
 pub enum Link {
     OneGpu,
     NvLink,

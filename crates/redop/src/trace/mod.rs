@@ -18,7 +18,7 @@ use bumpalo::Bump;
 use crate::ir::{BinaryOp, Intrinsic, Type, UnaryOp, Value};
 use crate::{DeviceValue, TranslateError};
 use operators::{Indexable, Operator};
-use samples::{Arguments, Operand, Sibling, Tie, Unless};
+use samples::{Arguments, Operand, Sibling, Unless};
 
 /// Calls nested deeper than this are refused, long before the stack could overflow.
 const MAX_CALL_DEPTH: usize = 128;
@@ -234,18 +234,18 @@ impl Tracer {
         T::sample(self)
     }
 
-    /// Samples for a sibling's parameters, whose generics are inferred from the real call's arguments.
-    pub fn arguments<'t, Slots, Params, Kinds, Out>(&'t self, _: Slots, _: Slot<Out>) -> Params
-    where
-        Slots: Tie<Params>,
-        Params: Arguments<'t, Kinds>,
-    {
+    /// Samples for a sibling's parameters.
+    pub fn arguments<'t, Params: Arguments<'t, Kinds>, Kinds, Out>(
+        &'t self,
+        _: Slot<Params>,
+        _: Slot<Out>,
+    ) -> Params {
         Params::samples(self)
     }
 
-    pub fn call<'t, F, Slots, Out, Shape>(&'t self, sibling: F, _: Slots, _: Slot<Out>)
+    pub fn call<'t, F, Params, Out, Shape>(&'t self, sibling: F, _: Slot<Params>, _: Slot<Out>)
     where
-        F: Sibling<'t, Slots, Out, Shape>,
+        F: Sibling<'t, Params, Out, Shape>,
     {
         sibling.trace(self);
     }

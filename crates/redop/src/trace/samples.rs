@@ -78,22 +78,49 @@ impl<'t, A: Operand<'t, Kind>, Rest: Arguments<'t, Kinds>, Kind, Kinds> Argument
     }
 }
 
-/// Equates a list of slots with a list of parameters. Unequal lengths are the real call's error to report.
-pub trait Tie<Params> {}
+/// A nested list of slots.
+pub trait Slots {
+    type Types;
+}
 
-impl<Params> Tie<Params> for () {}
-impl<A, Rest> Tie<()> for (A, Rest) {}
-impl<A, Slots: Tie<Params>, Params> Tie<(A, Params)> for (Slot<A>, Slots) {}
+impl Slots for () {
+    type Types = ();
+}
+
+impl<A, Rest: Slots> Slots for (Slot<A>, Rest) {
+    type Types = (A, Rest::Types);
+}
+
+/// The types of the real call's arguments, and of its sibling's parameters.
+pub struct Tie<Given, Wanted>(Slot<(Given, Wanted)>);
+
+pub fn tie<Given: Slots, Wanted>(_: Given, _: Slot<Wanted>) -> Tie<Given::Types, Wanted> {
+    Tie(Slot::default())
+}
+
+impl<Types> Tie<Types, Types> {
+    /// Choosing this method equates them, which infers the sibling's generics.
+    pub fn __tighten(self) {}
+}
+
+/// What is chosen if they cannot be equal. The real call then has the error, so this stays silent until code is
+/// generated.
+pub trait Loose: Sized {
+    fn __tighten(self) {
+        const { panic!("a call's arguments are not those of the `#[device_fn]` of that name") }
+    }
+}
+
+impl<Given, Wanted> Loose for Tie<Given, Wanted> {}
 
 /// A sibling that is called by its path, with or without a `self` parameter.
-pub trait Sibling<'t, Slots, Out, Shape> {
+pub trait Sibling<'t, Params, Out, Shape> {
     fn trace(self, tracer: &'t Tracer);
 }
 
-impl<'t, F, Slots, Params, Kinds, Out> Sibling<'t, Slots, Out, (Params, Kinds)> for F
+impl<'t, F, Params, Kinds, Out> Sibling<'t, Params, Out, (Kinds,)> for F
 where
     F: FnOnce(Params, &'t Tracer) -> Out,
-    Slots: Tie<Params>,
     Params: Arguments<'t, Kinds>,
 {
     fn trace(self, tracer: &'t Tracer) {
@@ -101,10 +128,9 @@ where
     }
 }
 
-impl<'t, F, Slots, This, Params, Kinds, Out> Sibling<'t, Slots, Out, (This, Params, Kinds)> for F
+impl<'t, F, This, Params, Kinds, Out> Sibling<'t, (This, Params), Out, (This, Kinds)> for F
 where
     F: FnOnce(This, Params, &'t Tracer) -> Out,
-    Slots: Tie<(This, Params)>,
     (This, Params): Arguments<'t, Kinds>,
 {
     fn trace(self, tracer: &'t Tracer) {

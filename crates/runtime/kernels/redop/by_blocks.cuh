@@ -51,7 +51,8 @@ void reduce_row_by_blocks(const Op& one, const ProblemOf<Config>& problem, const
     acc = reduce_span<Config>(op, row, begin, rs::min(begin + warp_span, length), warp_size);
     valid_warps = u32((rs::min(length - first, problem.span) + warp_span - 1) >> warp_span_log2);
   }
-  u64* const mailbox = problem.mailbox + u64(blockIdx.x) * (1 + gridDim.y * (sizeof(Words<decltype(acc)>) / 4));
+  u64* const mailbox =
+      problem.mailbox + u64(blockIdx.x) * (1 + gridDim.y * (sizeof(Words<decltype(acc)>) / 4));
   // The block, and then the grid. As a loop it has half the copies of `combine`, and compiles much sooner.
 #pragma unroll 1
   for (bool is_grid = false;; is_grid = true) {

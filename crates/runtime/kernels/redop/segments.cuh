@@ -150,10 +150,14 @@ struct PartialRow {
   }
 
   template <u32 N>
-  Array<Acc, N> fetch(u64 index) const { return load<N>(index); }
+  Array<Acc, N> fetch(u64 index) const {
+    return load<N>(index);
+  }
 
   template <u32 N>
-  static Array<Acc, N> open(const Array<Acc, N>& fetched) { return fetched; }
+  static Array<Acc, N> open(const Array<Acc, N>& fetched) {
+    return fetched;
+  }
 };
 
 template <class Config, class Op>

@@ -13,7 +13,7 @@ typename Op::Acc reduce_span_freely(const Op& op, const Row& row, u64 begin, u64
   const Team team{lanes};
   auto acc = op.identity();
   fold_packs<pack, unroll, in_step>(op, acc, row, begin + team.rank() * pack, end, lanes * pack,
-                           lanes * pack * unroll);
+                                    lanes * pack * unroll);
   const u32 rest = u32(end - begin) % pack;
   if (rest != 0 && team.rank() == lanes - 1) {
     fold_some(op, acc, row.template load<pack>(end - rest, rest), end - rest, rest);
@@ -52,7 +52,8 @@ typename Op::Acc reduce_span(const Op& op, const Row& row, u64 begin, u64 end, u
   if constexpr (Config::grouping == Grouping::Any) {
     return reduce_span_freely<pack, unroll, Config::in_step>(op, row, begin, end, lanes);
   } else {
-    return reduce_span_in_order<Config::grouping, pack, Config::depth, Config::in_step>(op, row, begin, end, lanes);
+    return reduce_span_in_order<Config::grouping, pack, Config::depth, Config::in_step>(op, row, begin, end,
+                                                                                        lanes);
   }
 }
 

@@ -1,5 +1,5 @@
-// A channel is one warp on each rank, joined to its neighbours by FIFOs with flow control. Channels never wait
-// for each other, so one's latency hides behind another's work.
+// A channel is one warp on each rank, joined to its neighbours by FIFOs with flow control. Channels never
+// wait for each other, so one's latency hides behind another's work.
 #pragma once
 
 #include "redop/ranks/protocols.cuh"
@@ -7,8 +7,8 @@
 
 namespace redop {
 
-// The neighbours on one side: number k is rank `first + 2^k - 1`. Its link ends at port `port + k` here, and at
-// `far_port` there. A port has a FIFO that is read here, and the count of what the neighbour has read.
+// The neighbours on one side: number k is rank `first + 2^k - 1`. Its link ends at port `port + k` here, and
+// at `far_port` there. A port has a FIFO that is read here, and the count of what the neighbour has read.
 struct Fan {
   u32 count;
   u32 first;
@@ -45,7 +45,9 @@ struct Channel {
     for (u32 k = 0; k < out.count; ++k) {
       const Own freed = rank.own(flag(out.port + k, 1));
       u64 found;
-      const auto has_room = [&] { return __all_sync(whole_warp, (found = peek(freed)) >= step(sent - slots)); };
+      const auto has_room = [&] {
+        return __all_sync(whole_warp, (found = peek(freed)) >= step(sent - slots));
+      };
       if (!rank.template wait<true>(out.peer(k), has_room)) return false;
       least = rs::min(least, found);
     }
@@ -56,7 +58,8 @@ struct Channel {
   template <u64 K>
   bool read(u32 k, Array<Line, K>& lines, u32 active) {
     const Own from = rank.own(slot(in.port + k, received));
-    return rank.template wait<true>(in.peer(k), [&] { return Protocol::read(from, lines, active, step(received)); });
+    return rank.template wait<true>(in.peer(k),
+                                    [&] { return Protocol::read(from, lines, active, step(received)); });
   }
 
   template <u64 K>

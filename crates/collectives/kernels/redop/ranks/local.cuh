@@ -54,7 +54,8 @@ struct Local {
 #pragma unroll
     for (u32 peer = 0; peer < count; ++peer) {
       const Range piece = piece_of(peer);
-      if (at < piece.length) fetched[peer] = fetch(piece.begin + at, valid_of<Config::pack>(at, piece.length));
+      if (at < piece.length)
+        fetched[peer] = fetch(piece.begin + at, valid_of<Config::pack>(at, piece.length));
     }
 #pragma unroll
     for (u32 peer = 0; peer < count; ++peer) {

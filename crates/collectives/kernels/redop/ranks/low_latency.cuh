@@ -1,4 +1,5 @@
-// Each rank pushes its elements, with flags, into slots that its peers poll. There is no barrier and no fence.
+// Each rank pushes its elements, with flags, into slots that its peers poll. There is no barrier and no
+// fence.
 //
 // Calls take turns at two sets of slots. A peer cannot be two calls ahead, so a set is free without asking.
 // A reader wipes what it has read, so a flag is never stale.
@@ -55,7 +56,8 @@ class LowLatency {
     for (u32 at = first(); at < whole.length; at += step()) {
       if constexpr (Config::kind == Kind::ReduceScatter) {
         const auto piece_of = [&](u32 peer) { return call.peers[peer].part.piece(done, call.chunk); };
-        local.template for_parts<ranks>(at, piece_of, [&](u32 peer, const Pack& pack) { send(peer, at, pack); });
+        local.template for_parts<ranks>(at, piece_of,
+                                        [&](u32 peer, const Pack& pack) { send(peer, at, pack); });
       } else {
         const auto to_all = [&](u32, const Pack& pack) {
 #pragma unroll

@@ -47,7 +47,8 @@ inline void put(u8* address, u64 word) {
 }
 
 inline void put_line(u8* address, Line line) {
-  asm volatile("st.relaxed.sys.global.v2.u64 [%0], {%1, %2};" ::"l"(address), "l"(line.x), "l"(line.y) : "memory");
+  asm volatile("st.relaxed.sys.global.v2.u64 [%0], {%1, %2};" ::"l"(address), "l"(line.x), "l"(line.y)
+               : "memory");
 }
 
 inline void fence() { asm volatile("fence.acq_rel.sys;" ::: "memory"); }

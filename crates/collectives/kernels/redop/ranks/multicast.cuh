@@ -88,15 +88,20 @@ SwitchPack<T> imitate_switch(AddressOn address_on) {
       return a + b;
     } else {
       if (operation == Min || operation == Max) return operation == Min ? rs::min(a, b) : rs::max(a, b);
-      return operation == Add ? rs::wrapping_add(a, b) : operation == And ? a & b : operation == Or ? a | b : a ^ b;
+      return operation == Add   ? rs::wrapping_add(a, b)
+             : operation == And ? a & b
+             : operation == Or  ? a | b
+                                : a ^ b;
     }
   };
   SwitchPack<T> packs[ranks], result;
 #pragma unroll
-  for (u32 rank = 0; rank < ranks; ++rank) packs[rank] = rs::bit_cast<SwitchPack<T>>(load_plain<uint4>(address_on(rank)));
+  for (u32 rank = 0; rank < ranks; ++rank)
+    packs[rank] = rs::bit_cast<SwitchPack<T>>(load_plain<uint4>(address_on(rank)));
 #pragma unroll
   for (u32 i = 0; i < 16 / sizeof(T); ++i)
-    result[i] = rs::convert<T>(rs::halve<ranks>([&](u64 rank) { return rs::convert<Wide>(packs[rank][i]); }, join));
+    result[i] =
+        rs::convert<T>(rs::halve<ranks>([&](u64 rank) { return rs::convert<Wide>(packs[rank][i]); }, join));
   return result;
 }
 

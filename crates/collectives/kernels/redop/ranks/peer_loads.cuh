@@ -34,7 +34,8 @@ class PeerLoads {
   void run() {
     const auto& call = rank.call;
     if (!rank.hear_greetings()) return;
-    const bool is_direct = rank.all_gave(InputAddress) && (kind != Kind::AllReduce || rank.all_gave(OutputAddress));
+    const bool is_direct =
+        rank.all_gave(InputAddress) && (kind != Kind::AllReduce || rank.all_gave(OutputAddress));
     if (threadIdx.x < ranks) {
       const u64 window = reinterpret_cast<u64>(rank.on(threadIdx.x, 0));
       addresses().inputs[threadIdx.x] = is_direct ? rank.greetings()[threadIdx.x][InputAddress] : window;
@@ -46,7 +47,8 @@ class PeerLoads {
     const Crew crew = is_direct ? Crew::of_grid() : Crew::of_block();
     u32 half = 0;
 #pragma unroll 1
-    for (u64 done = is_direct ? 0 : blockIdx.x * span; done < call.longest; done += gridDim.x * span, half ^= 1) {
+    for (u64 done = is_direct ? 0 : blockIdx.x * span; done < call.longest;
+         done += gridDim.x * span, half ^= 1) {
       if (!is_direct) {
         rank.measure(Primitive::Stage, [&] { return stage(done, half), true; });
         if (!rank.barrier()) return;
@@ -59,12 +61,14 @@ class PeerLoads {
         const u64 from = is_direct ? own.begin * sizeof(In) : staged_input(half, rank.number());
         const u64 to = is_direct ? own.begin * sizeof(Out) : staged_result(rank.number());
         const u8* multicast = is_direct ? shared_multicast() : call.multicast;
-        rank.measure(Primitive::Reduce, [&] { return reduce(crew, multicast, from, to, done, own.length), true; });
+        rank.measure(Primitive::Reduce,
+                     [&] { return reduce(crew, multicast, from, to, done, own.length), true; });
       }
       // A rank may not go on, and change its input, while peers still read it.
       if ((is_direct || kind == Kind::AllReduce) && !rank.barrier(kind == Kind::AllReduce)) return;
       if constexpr (kind == Kind::AllReduce) {
-        if (!is_direct) gather<true>(crew, addresses().outputs, done, span, [&](u32 peer) { return staged_result(peer); });
+        if (!is_direct)
+          gather<true>(crew, addresses().outputs, done, span, [&](u32 peer) { return staged_result(peer); });
       }
     }
   }
@@ -88,7 +92,8 @@ class PeerLoads {
   const u8* shared_multicast() const {
     u64 address = rank.greetings()[0][MulticastAddress];
 #pragma unroll
-    for (u32 peer = 1; peer < ranks; ++peer) address = rank.greetings()[peer][MulticastAddress] == address ? address : 0;
+    for (u32 peer = 1; peer < ranks; ++peer)
+      address = rank.greetings()[peer][MulticastAddress] == address ? address : 0;
     return reinterpret_cast<const u8*>(address);
   }
 
@@ -130,12 +135,14 @@ class PeerLoads {
   }
 
   template <class Deliver>
-  void reduce_by_switch(Crew crew, Sources<In, ranks> sources, const u8* multicast, Range range, Deliver deliver) {
+  void reduce_by_switch(Crew crew, Sources<In, ranks> sources, const u8* multicast, Range range,
+                        Deliver deliver) {
     const auto load = [&](u64 at) {
       if constexpr (Config::use_of_switch == Switch::Real) {
         return switch_reduce<Config::operation, In>(multicast + at * sizeof(In));
       } else {
-        return imitate_switch<Config::operation, In, ranks>([&](u32 peer) { return sources.address(peer, at); });
+        return imitate_switch<Config::operation, In, ranks>(
+            [&](u32 peer) { return sources.address(peer, at); });
       }
     };
     fence_aliases();
@@ -160,7 +167,8 @@ class PeerLoads {
           rank.count(sizeof(packs));
         };
         constexpr u32 unroll = sizeof(Out) * pack <= 16 ? 8 : sizeof(Out) * pack <= 64 ? 2 : 1;
-        read_all<pack, unroll>(crew.turned(turn, ranks), source, piece.length, use, [](Range) { return false; });
+        read_all<pack, unroll>(crew.turned(turn, ranks), source, piece.length, use,
+                               [](Range) { return false; });
       }
       return true;
     });

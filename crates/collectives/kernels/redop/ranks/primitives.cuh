@@ -30,7 +30,9 @@ class Primitives {
 
     static u32 active(Slice slice) { return (slice.length + row - 1) / row * lines_per_pack; }
     Array<T, pack> get(u32 i) const { return from_units<Array<T, pack>>(&lines[i * lines_per_pack]); }
-    void set(u32 i, const Array<T, pack>& values) { memcpy(&lines[i * lines_per_pack], &values, sizeof(values)); }
+    void set(u32 i, const Array<T, pack>& values) {
+      memcpy(&lines[i * lines_per_pack], &values, sizeof(values));
+    }
   };
 
  public:
@@ -39,8 +41,8 @@ class Primitives {
   const Op& op;
   const Local<Config, Op> local;
   Channel<Config> channel;
-  const bool is_direct =
-      Config::Protocol::is_fenced && Config::kind != Kind::ReduceScatter && Rank<Config>::all_gave(OutputAddress);
+  const bool is_direct = Config::Protocol::is_fenced && Config::kind != Kind::ReduceScatter &&
+                         Rank<Config>::all_gave(OutputAddress);
 
   // "Send" without `receives`, and "receive, reduce, send" with it.
   bool reduce_and_send(Slice slice, bool receives) {
@@ -61,7 +63,9 @@ class Primitives {
       Tile<Acc> partials;
       if (!reduce(slice, receives, sends, partials)) return false;
       Tile<Out> results;
-      for_rows(slice, [&](u32 i, u32, u32) { results.set(i, each<pack>(op).finish(partials.get(i), Config::ranks)); });
+      for_rows(slice, [&](u32 i, u32, u32) {
+        results.set(i, each<pack>(op).finish(partials.get(i), Config::ranks));
+      });
       if (sends) send_results(slice, results);
       channel.post(receives, sends);
       return copy(slice, results), true;
@@ -71,20 +75,24 @@ class Primitives {
   // "Receive, copy", and perhaps "send".
   bool relay(Slice slice, bool sends) {
     const auto direct = sends ? Primitive::DirectReceiveSend : Primitive::DirectReceive;
-    return measure(is_direct ? direct : sends ? Primitive::ReceiveCopySend : Primitive::ReceiveCopy, slice, [&] {
-      Tile<Out> results;
-      if (!channel.await(true, sends)) return false;
-      if (!is_direct && !channel.read(0, results.lines, results.active(slice))) return false;
-      if (is_direct && sends) {
-        for_rows(slice, [&](u32 i, u32 at, u32 valid) {
-          results.set(i, load_elements<Out, pack>(output_of(channel.rank.number(), slice.output + at), valid));
-        });
-      }
-      if (sends) send_results(slice, results);
-      channel.post(true, sends);
-      if (!is_direct) copy(slice, results);
-      return true;
-    });
+    return measure(is_direct ? direct
+                   : sends   ? Primitive::ReceiveCopySend
+                             : Primitive::ReceiveCopy,
+                   slice, [&] {
+                     Tile<Out> results;
+                     if (!channel.await(true, sends)) return false;
+                     if (!is_direct && !channel.read(0, results.lines, results.active(slice))) return false;
+                     if (is_direct && sends) {
+                       for_rows(slice, [&](u32 i, u32 at, u32 valid) {
+                         results.set(i, load_elements<Out, pack>(
+                                            output_of(channel.rank.number(), slice.output + at), valid));
+                       });
+                     }
+                     if (sends) send_results(slice, results);
+                     channel.post(true, sends);
+                     if (!is_direct) copy(slice, results);
+                     return true;
+                   });
   }
 
  private:
@@ -116,10 +124,13 @@ class Primitives {
     const u32 count = receives ? channel.in.count : 0;
     // The first neighbour's slice is read while this rank's own is still on its way.
     if (count > 0 && !channel.read(0, incoming.lines, incoming.active(slice))) return false;
-    for_rows(slice, [&](u32 i, u32, u32 valid) { partials.set(i, all.lift(local.open(fetched[i], valid), channel.rank.number())); });
+    for_rows(slice, [&](u32 i, u32, u32 valid) {
+      partials.set(i, all.lift(local.open(fetched[i], valid), channel.rank.number()));
+    });
 #pragma unroll 1
     for (u32 k = 1; k <= count; ++k) {
-      for_rows(slice, [&](u32 i, u32, u32) { partials.set(i, all.combine(partials.get(i), incoming.get(i))); });
+      for_rows(slice,
+               [&](u32 i, u32, u32) { partials.set(i, all.combine(partials.get(i), incoming.get(i))); });
       if (Config::ports == 1 || k == count) break;
       if (!channel.read(k, incoming.lines, incoming.active(slice))) return false;
     }
@@ -135,7 +146,9 @@ class Primitives {
 #pragma unroll 1
     for (u32 k = 0; k < channel.out.count; ++k) {
       u8* const output = output_of(channel.out.peer(k), slice.output);
-      for_rows(slice, [&](u32 i, u32 at, u32 valid) { store_elements(output + at * sizeof(Out), results.get(i), valid); });
+      for_rows(slice, [&](u32 i, u32 at, u32 valid) {
+        store_elements(output + at * sizeof(Out), results.get(i), valid);
+      });
     }
   }
 

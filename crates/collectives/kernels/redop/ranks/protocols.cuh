@@ -116,7 +116,8 @@ struct LL128 {
       extra[e] = e * displaced_per_row < active ? peek_line(slot + (K + e) * row_bytes) : absent;
     bool is_there = true;
 #pragma unroll
-    for (u32 j = 0; j < rows(K); ++j) is_there &= (j < K ? lines[j % K].y : extra[j < K ? 0 : j - K].y) == step;
+    for (u32 j = 0; j < rows(K); ++j)
+      is_there &= (j < K ? lines[j % K].y : extra[j < K ? 0 : j - K].y) == step;
     if (!__all_sync(whole_warp, is_there || !holds_flag())) return false;
 #pragma unroll
     for (u32 j = 0; j < K; ++j) {

@@ -1,7 +1,7 @@
 // One rank's part in one call: greeting its peers, waiting for them, and barriers.
 //
-// Every call starts with each rank hearing from all. So once that has happened, all have ended the call before
-// and made their inputs, and any algorithm may lay the shared memory out afresh.
+// Every call starts with each rank hearing from all. So once that has happened, all have ended the call
+// before and made their inputs, and any algorithm may lay the shared memory out afresh.
 #pragma once
 
 #include "redop/ranks/window.cuh"
@@ -119,11 +119,13 @@ class Rank {
     if constexpr (Config::has_step_flags) start_era_if_due();
     const Progress next{progress_.step + call.steps, progress_.calls, progress_.era};
     // The first block also keeps the copies of those that this launch lacks.
-    if (threadIdx.x == blockIdx.x || (blockIdx.x == 0 && threadIdx.x >= gridDim.x && threadIdx.x < max_blocks))
+    if (threadIdx.x == blockIdx.x ||
+        (blockIdx.x == 0 && threadIdx.x >= gridDim.x && threadIdx.x < max_blocks))
       *stored_progress(threadIdx.x) = next;
     const u32 peer = threadIdx.x / greeting_words, word = threadIdx.x % greeting_words;
     if (blockIdx.x == 0 && peer < ranks) {
-      const u64 payload = word < InputAddress ? call.greeting[word] : call.peers[peer].arrays[word - InputAddress];
+      const u64 payload =
+          word < InputAddress ? call.greeting[word] : call.peers[peer].arrays[word - InputAddress];
       put_line(on(peer, mailbox(number(), word)), flagged(payload, calls()));
     }
     return true;
@@ -174,7 +176,8 @@ class Rank {
     return measure(Primitive::Barrier, [&] { return arrive(publishes) && wait_for_arrivals(); });
   }
 
-  // Polls until `ready()`, or returns false. `as_warp` keeps a warp's lanes together, for a `ready` that votes.
+  // Polls until `ready()`, or returns false. `as_warp` keeps a warp's lanes together, for a `ready` that
+  // votes.
   template <bool as_warp = false, class Ready>
   bool wait(const u32& peer, Ready ready) {
     const u64 start = Config::counts ? clock64() : 0;

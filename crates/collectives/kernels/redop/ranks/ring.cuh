@@ -39,7 +39,8 @@ struct Ring {
           const Slice slice{kind == Kind::AllGather ? at : part.begin + at,
                             kind == Kind::ReduceScatter ? at : part.begin + at,
                             u32(rs::min(end - at, u64(primitives.tile)))};
-          const bool is_ok = kind != Kind::AllGather && hop < own_hop ? primitives.reduce_and_send(slice, receives)
+          const bool is_ok = kind != Kind::AllGather && hop < own_hop
+                                 ? primitives.reduce_and_send(slice, receives)
                              : kind != Kind::ReduceScatter && hop > own_hop
                                  ? primitives.relay(slice, sends)
                                  : primitives.reduce_and_copy(slice, kind != Kind::AllGather && receives,

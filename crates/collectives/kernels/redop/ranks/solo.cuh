@@ -1,4 +1,5 @@
-// The steps of a collective that involve no peer: joining subtrees that others have reduced, and copying ranges.
+// The steps of a collective that involve no peer: joining subtrees that others have reduced, and copying
+// ranges.
 #pragma once
 
 #include "redop/store.cuh"
@@ -11,8 +12,8 @@ struct Table {
   u64 count;
 };
 
-// A thread takes a row of partial results, and rebuilds the pairwise tree above them. `leaves_of(i, acc)` is 0 for
-// one that is empty, and otherwise a power of two that divides the leaves before it.
+// A thread takes a row of partial results, and rebuilds the pairwise tree above them. `leaves_of(i, acc)` is
+// 0 for one that is empty, and otherwise a power of two that divides the leaves before it.
 template <class Config, class Op, class LeavesOf>
 void join_subtrees(const Op& op, const ProblemOf<Config>& problem, u64 count, LeavesOf leaves_of) {
   const u64 number = u64(blockIdx.x) * blockDim.x + threadIdx.x;
@@ -54,7 +55,8 @@ void merge_teams(const Op& op, const ProblemOf<Config>& problem, Table table) {
 template <class Config, class Op>
 void copy_ranges(const Op&, const ProblemOf<Config>& problem, Table table) {
   constexpr u32 copies = Config::copies;
-  const u64 from = table.words[3 * blockIdx.y], to = table.words[3 * blockIdx.y + 1], length = table.words[3 * blockIdx.y + 2];
+  const u64 from = table.words[3 * blockIdx.y], to = table.words[3 * blockIdx.y + 1],
+            length = table.words[3 * blockIdx.y + 2];
   const u64 first = u64(blockIdx.x) * blockDim.x * copies + threadIdx.x;
   const auto row = Row<Config, typename Op::In>::first(problem);
   typename Op::In items[copies];

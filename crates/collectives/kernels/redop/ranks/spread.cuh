@@ -11,11 +11,15 @@ struct Crew {
   u32 warps;
 
   // Dealt round-robin, so that a short message is spread over every block.
-  static Crew of_grid() { return {threadIdx.x / warp_size * gridDim.x + blockIdx.x, blockDim.x / warp_size * gridDim.x}; }
+  static Crew of_grid() {
+    return {threadIdx.x / warp_size * gridDim.x + blockIdx.x, blockDim.x / warp_size * gridDim.x};
+  }
   static Crew of_block() { return {threadIdx.x / warp_size, blockDim.x / warp_size}; }
 
   // The same warps, starting from another.
-  Crew turned(u32 numerator, u32 denominator) const { return {(warp + warps * numerator / denominator) % warps, warps}; }
+  Crew turned(u32 numerator, u32 denominator) const {
+    return {(warp + warps * numerator / denominator) % warps, warps};
+  }
 };
 
 // `count` arrays of T, each `offset` bytes after an address in shared memory.
@@ -42,14 +46,16 @@ struct Sources {
   }
 };
 
-// Calls `use(index, load(index))` for each pack of `outer` that is not in `inner`, with `unroll` loads at once.
+// Calls `use(index, load(index))` for each pack of `outer` that is not in `inner`, with `unroll` loads at
+// once.
 template <u32 N, u32 unroll, class Load, class Use>
 void for_packs(Crew crew, Range outer, Range inner, Load load, Use use) {
   constexpr u32 row = warp_size * N;
   const u64 end = outer.end() - inner.length;
   const auto index = [&](u64 at) { return inner.length == 0 || at < inner.begin ? at : at + inner.length; };
 #pragma unroll 1
-  for (u64 at = outer.begin + crew.warp * unroll * row + lane_id() * N; at < end; at += crew.warps * unroll * row) {
+  for (u64 at = outer.begin + crew.warp * unroll * row + lane_id() * N; at < end;
+       at += crew.warps * unroll * row) {
     decltype(load(at)) loaded[unroll];
 #pragma unroll
     for (u32 i = 0; i < unroll; ++i) {
@@ -71,7 +77,8 @@ void read_packs(Crew crew, Sources<T, count> sources, Range outer, Range inner, 
   const auto load = [&](u64 index) {
     Loaded loaded;
 #pragma unroll
-    for (u32 source = 0; source < count; ++source) loaded.of[source] = load_plain<Pack>(sources.address(source, index));
+    for (u32 source = 0; source < count; ++source)
+      loaded.of[source] = load_plain<Pack>(sources.address(source, index));
     return loaded;
   };
   for_packs<N, unroll>(crew, outer, inner, load, [&](u64 index, const Loaded& loaded) {

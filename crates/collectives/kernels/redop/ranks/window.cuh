@@ -73,7 +73,8 @@ struct Window {
     if (atomicExch_system(reinterpret_cast<u64*>(base + place::reported), 1ull) != 0) return;
 #pragma unroll 1
     for (u32 i = 0; greetings != nullptr && i < directory().ranks * fingerprint_words; ++i)
-      put(status(status::fingerprints + 8 * i).address(), greetings[i / fingerprint_words][i % fingerprint_words]);
+      put(status(status::fingerprints + 8 * i).address(),
+          greetings[i / fingerprint_words][i % fingerprint_words]);
     put(status(status::fault).address(), fault);
     fence();
     put(status(status::failed).address(), 1);
