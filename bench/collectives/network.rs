@@ -13,9 +13,7 @@ const BYTES: usize = 64 << 20;
 const CALLS: usize = 9;
 
 pub fn run(library: Option<PathBuf>) -> Result {
-    let mut comm = Communicator::from_env(
-        Config::default().with_memory_bytes(std::env::var("T_MEM").map_or(64, |m| m.parse().unwrap()) << 20),
-    )?;
+    let mut comm = Communicator::from_env(Config::default())?;
     if !matches!(comm.transport(), Transport::Network { .. }) {
         return Err(format!("the ranks are {}; give each its own REDOP_MACHINE", comm.transport()).into());
     }
@@ -58,6 +56,8 @@ pub fn run(library: Option<PathBuf>) -> Result {
         comm.synchronize()?;
         times[call % 3].extend((call >= 3).then(|| start.elapsed().as_secs_f64() * 1e6));
     }
+    let step = std::env::var("NCCL_P2P_NET_CHUNKSIZE").unwrap_or("default".into());
+    let case = format!("network/{step}");
     let shares = swapped.to_vec()?;
     let summed = (0..part).map(|at| shares[at..].iter().step_by(part).sum()).collect();
     let found = [outputs[0].to_vec()?, outputs[1].to_vec()?, summed];
@@ -73,7 +73,7 @@ pub fn run(library: Option<PathBuf>) -> Result {
             let plan = comm.transport().to_string();
             println!(
                 "{}",
-                serde_json::json!({"case": "network", "who": who, "micros": slowest, "bytes": BYTES, "plan": plan})
+                serde_json::json!({"case": case, "who": who, "micros": slowest, "bytes": BYTES, "plan": plan})
             );
         }
     }

@@ -9,6 +9,8 @@ from collections.abc import Callable
 
 os.environ["CUPY_CACHE_DIR"] = tempfile.mkdtemp()
 os.environ["CUDA_CACHE_DISABLE"] = "1"
+# By default CuPy builds on CUB, which takes it seconds.
+os.environ["CUPY_ACCELERATORS"] = ""
 
 import cupy
 import torch

@@ -119,10 +119,19 @@ def collectives(results: Results) -> str:
         },
         "`Order::Pairwise`, beside our `Sum`": over("redop pairwise", "redop"),
         "a user's operator, beside our `Sum`": over("redop user's op", "redop"),
-        "over the network, beside `ncclReduceScatter`": over_nccl("network"),
     }
     rows = (summary(name, values) for name, values in leads.items())
     return table(["speed-up", "cases", "geometric mean", "worst case"], rows)
+
+
+def network(results: Results) -> str:
+    def row(case: str) -> list[str]:
+        ours, theirs, bare = (results.micros[case][who] for who in ("redop", "NCCL", "NCCL send and receive"))
+        times = (f"{micros / 1e3:.0f}" for micros in (ours, theirs, bare))
+        return [case.removeprefix("network/"), *times, f"{theirs / ours:.2f}"]
+
+    heads = ["`NCCL_P2P_NET_CHUNKSIZE`", "redop, ms", "`ncclReduceScatter`", "bare sends", "speed-up"]
+    return table(heads, map(row, results.named("network/")))
 
 
 def service(results: Results) -> str:
@@ -145,4 +154,4 @@ def service(results: Results) -> str:
     )
 
 
-PARTS = (setup, sizes, operators, axes, peers, others, cpu, scatter, collectives, service)
+PARTS = (setup, sizes, operators, axes, peers, others, cpu, scatter, collectives, network, service)

@@ -143,6 +143,9 @@ fn any_layout_crosses_machines_and_nccl_takes_only_what_it_means() {
             comm.reduce_scatter(&Sum, &values, &mut sums)?;
             comm.all_reduce(&Mean, &values, &mut means)?;
             comm.all_gather(values.strided(0, &[2, 2], &[1, 2])?, Accumulate(totals.strided_mut(7, 8, -1)?))?;
+            let mut crosswise = device.zeros(2)?;
+            comm.reduce_scatter(&Mean, values.strided(0, &[2, 2], &[1, 2])?, &mut crosswise)?;
+            assert_eq!(crosswise.to_vec()?, [[0.5, 1.5], [2.0, 4.0]][comm.rank()]);
             comm.all_reduce_in_place(&Sum, &mut values)?;
             assert_eq!(
                 (sums.to_vec()?, means.to_vec()?),

@@ -62,10 +62,12 @@ pub fn source<T: DeviceValue, Op: Reduction<T>>(
 pub fn network_sources<T: DeviceValue, Op: Reduction<T>>(_: &Op) -> Result<Vec<KernelSource>, Error> {
     let steps = [
         (OperatorInfo::of::<T, Op>(), Solo::MergeTeams),
+        (OperatorInfo::of::<T, Op>(), Solo::MergeRanks),
         (OperatorInfo::of::<T, crate::exchange::Keep>(), Solo::CopyRanges),
     ];
     let source = |(operator, solo): (OperatorInfo, Solo)| {
-        let (inputs, outputs) = imaginary(operator.acc_size, operator.out_size);
+        let item_size = if solo == Solo::MergeTeams { operator.acc_size } else { operator.input_size };
+        let (inputs, outputs) = imaginary(item_size, operator.out_size);
         let call = Call::new(&operator, Order::Fastest, &inputs, Over::Everything)?;
         KernelKey::of_solo(&call, &outputs, solo).source(&operator).map(|(source, _)| source)
     };

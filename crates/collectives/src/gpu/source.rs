@@ -42,6 +42,7 @@ enum Template {
 pub enum Solo {
     MergeSubtrees { depth: u32 },
     MergeTeams,
+    MergeRanks,
     CopyRanges,
 }
 
@@ -54,9 +55,11 @@ impl Solo {
     }
 
     fn instance(self) -> Instance {
+        let over_ranks = format!("depth = {}", crate::MAX_PROCESSES.ilog2() + 1);
         let (name, member) = match self {
             Self::MergeSubtrees { depth } => ("merge_subtrees", format!("depth = {depth}")),
-            Self::MergeTeams => ("merge_teams", format!("depth = {}", crate::MAX_PROCESSES.ilog2() + 1)),
+            Self::MergeTeams => ("merge_teams", over_ranks),
+            Self::MergeRanks => ("merge_ranks", over_ranks),
             Self::CopyRanges => ("copy_ranges", format!("copies = {}", Self::COPIES_PER_THREAD)),
         };
         Instance {

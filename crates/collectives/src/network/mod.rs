@@ -5,6 +5,7 @@
 
 mod nccl;
 mod pipeline;
+mod stages;
 mod teams;
 #[cfg(test)]
 mod tests;

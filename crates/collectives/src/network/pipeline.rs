@@ -5,16 +5,14 @@
 //! waits for a kernel or for the host.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use redop::__private::{OperatorInfo, Type};
 use redop::{DeviceValue, Reduction, reduction_op};
-use redop_runtime::__private::{
-    Allocation, Call, Faults, InputPart, Layout, Memory, OutputPart, Over, Piece, settle,
-};
+use redop_runtime::__private::{Call, Faults, InputPart, Layout, OutputPart, Over, settle};
 
 use super::Network;
 use super::nccl::{Transfer, arithmetic};
+use super::stages::{Stages, input, output};
 use super::teams::{Freedom, Turn};
 use super::wire::Ticket;
 use crate::exchange::Keep;
@@ -70,26 +68,6 @@ pub struct Job<'a> {
     pub can_panic: bool,
 }
 
-/// The staging memory, cut up for one call.
-struct Stages {
-    chunk: u64,
-    packed: Allocation,
-    /// Stretches use the two of each in turn.
-    partials: [Allocation; 2],
-    received: [Allocation; 2],
-    /// A chunk for each rank.
-    gathered: Allocation,
-}
-
-fn input(stage: &Allocation, layout: Layout, bytes: usize) -> [InputPart<'_>; 1] {
-    [InputPart { memory: Memory::Gpu(stage), layout, offset: 0, bytes: bytes.max(1) }]
-}
-
-fn output(stage: &Allocation, start: u64, len: u64, bytes: usize) -> [OutputPart<'_>; 1] {
-    let (start, len, piece) = (start as usize, len as usize, Piece::whole(bytes.max(1)));
-    [OutputPart { memory: Memory::Gpu(stage), start, len, stride: 1, replaces_all: true, piece, add: None }]
-}
-
 impl Network {
     /// # Safety
     ///
@@ -118,7 +96,6 @@ impl Network {
         if self.kernels.stream.is_capturing() {
             return Err(Error::Unsupported { what: "capturing a call between machines in a CUDA graph" });
         }
-        let stages = self.stages(job)?;
         job.call.inputs.iter().try_for_each(|part| part.memory.on_gpu().download::<u8>(&mut []))?;
         let is_plain = matches!(job.call.inputs, [only] if only.layout.is_contiguous())
             && is_dense(job.call, job.outputs);
@@ -127,52 +104,20 @@ impl Network {
         let result = unsafe {
             match self.nccl_arithmetic(job).filter(|_| are_plain) {
                 Some(how) => self.leave_to_nccl(job, how),
-                None => self.pipeline(typed, job, &stages),
+                None => self
+                    .stages(job, &self.schedules[freedom(job.call) as usize], are_plain)
+                    .and_then(|stages| self.pipeline(typed, job, &stages)),
             }
         };
         // Peers are in the middle of a transfer, where they cannot be told why.
-        if let (Err(error), Ok(())) = (&result, self.group.check()) {
+        // A transfer that is still under way may also be reading the caller's input.
+        if let Err(error) = &result
+            && (self.group.check().is_ok() || !self.wire.is_sound())
+        {
             self.group.fail(error.clone().blamed_on(self.rank));
             self.wire.cut();
         }
         result
-    }
-
-    fn stages(&self, job: &Job) -> Result<Stages, Error> {
-        let (operator, schedule, ranks) =
-            (job.call.operator, &self.schedules[freedom(job.call) as usize], self.group.size);
-        let (reduces, gathers) =
-            (usize::from(job.kind != Kind::AllGather), usize::from(job.kind != Kind::ReduceScatter));
-        let (acc, partials, sources) =
-            (operator.acc_size.max(1), reduces * schedule.most_carried, reduces * schedule.sources.len());
-        let sizes = [
-            reduces * ranks * operator.input_size,
-            partials * acc,
-            partials * acc,
-            sources * acc,
-            sources * acc,
-            gathers * ranks * operator.out_size.max(1),
-        ];
-        let room = (self.staging_bytes - 16 * sizes.len() as u64) / sizes.iter().sum::<usize>() as u64;
-        if room == 0 {
-            return Err(Error::Unsupported {
-                what: "an element from so many ranks in so little of `Config::with_memory_bytes`",
-            });
-        }
-        // Chunks of one length, that keeps 16-byte packs aligned.
-        let (longest, unit) =
-            (job.lengths.iter().copied().max().unwrap_or(0).max(1), if room >= 16 { 16 } else { 1 });
-        let chunk = longest.div_ceil(longest.div_ceil(room / unit * unit)).next_multiple_of(unit);
-        let mut next = self.staging.address();
-        let [packed, even_out, odd_out, even_in, odd_in, gathered] = sizes.map(|bytes| {
-            next += (bytes as u64 * chunk).next_multiple_of(16);
-            Allocation::over(
-                &self.kernels.stream,
-                next - (bytes as u64 * chunk).next_multiple_of(16),
-                Arc::clone(self.staging.backing()),
-            )
-        });
-        Ok(Stages { chunk, packed, partials: [even_out, odd_out], received: [even_in, odd_in], gathered })
     }
 
     fn nccl_arithmetic(&self, job: &Job) -> Option<(i32, i32)> {
@@ -190,7 +135,7 @@ impl Network {
     /// The job has one contiguous input and one contiguous output, that `how` suits.
     unsafe fn leave_to_nccl(&self, job: &Job, how: (i32, i32)) -> Result<(), Error> {
         let (input, output, stream) = (&job.call.inputs[0], &job.outputs[0], &self.kernels.stream);
-        let from = input.memory.on_gpu().address() + (input.layout.offset * input.bytes) as u64;
+        let from = first_address(input);
         let to = output.memory.on_gpu().address() + (output.start * input.bytes) as u64;
         stream.with_buffers(
             [input.memory].into_iter(),
@@ -232,7 +177,9 @@ impl Network {
                 let mut sent = None;
                 if number < turns && job.kind != Kind::AllGather {
                     let turn = self.schedules[schedule].turn(self.rank, &parts, &stretch(number));
-                    self.reduce_early(typed, job, stages, &turn, number as usize % 2)?;
+                    if !stages.is_direct {
+                        self.reduce_early(typed, job, stages, &turn, number as usize % 2)?;
+                    }
                     self.checkpoint(job, &mut faults)?;
                     sent = Some((self.start_swap(job, stages, &turn, number as usize % 2)?, turn.received));
                 }
@@ -357,16 +304,20 @@ impl Network {
         turn: &Turn,
         half: usize,
     ) -> Result<Ticket, Error> {
-        let (acc, sources) =
-            (job.call.operator.acc_size.max(1) as u64, &self.schedules[freedom(job.call) as usize].sources);
-        let sends = turn.sends.iter().map(|(to, range)| {
-            (*to, stages.partials[half].address() + range.start * acc, (range.end - range.start) * acc)
+        let (size, sources) = (stages.sent_bytes as u64, &self.schedules[freedom(job.call) as usize].sources);
+        let sends = turn.sends.iter().enumerate().map(|(number, (to, range))| {
+            let from = match stages.is_direct {
+                // A team of one sends every range that it would have packed.
+                true => first_address(&job.call.inputs[0]) + turn.packed[number].start * size,
+                false => stages.partials[half].address() + range.start * size,
+            };
+            (*to, from, (range.end - range.start) * size)
         });
         let receives = (0..).zip(sources).map(|(team, source)| {
-            (source.0, stages.received[half].address() + team * turn.received * acc, turn.received * acc)
+            (source.0, stages.received[half].address() + team * turn.received * size, turn.received * size)
         });
         let receives: Vec<_> = receives.filter(|_| turn.received > 0).collect();
-        // SAFETY: the ranges are within the stages, and the rank's stream is idle.
+        // SAFETY: the ranges are within the stages or the input, and the work that writes them has ended.
         unsafe { self.wire.start(&Transfer::Swap(&sends.collect::<Vec<_>>(), &receives)) }
     }
 
@@ -392,7 +343,7 @@ impl Network {
             &[1, len as isize],
             len as usize * sources.len(),
         )?;
-        let shares = input(&stages.received[half], layout, operator.acc_size);
+        let shares = input(&stages.received[half], layout, stages.sent_bytes);
         let later = |part: &OutputPart| {
             part.start.wrapping_add_signed(now.start as isize * part.piece.count as isize * part.stride)
         };
@@ -412,8 +363,9 @@ impl Network {
             Call::new(operator, job.call.order, &shares, Over::Axes(&[1]))?,
             [self.notes.address(), self.group.size as u64],
         );
+        let solo = if stages.is_direct { Solo::MergeRanks } else { Solo::MergeTeams };
         // SAFETY: there is a share of that length from each team, and the outputs have that much left.
-        unsafe { self.kernels.run((Solo::MergeTeams, table), typed.fields, &call, &outputs, [len, 1]) }
+        unsafe { self.kernels.run((solo, table), typed.fields, &call, &outputs, [len, 1]) }
     }
 
     unsafe fn gather_results(
@@ -445,6 +397,10 @@ impl Network {
             self.copy(&typed.keep_output, &gathered, &outputs, &ranges.collect::<Vec<_>>())
         }
     }
+}
+
+fn first_address(input: &InputPart) -> u64 {
+    input.memory.on_gpu().address() + (input.layout.offset * input.bytes) as u64
 }
 
 fn freedom(call: &Call) -> Freedom {

@@ -2,9 +2,9 @@
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use cudarc::driver::sys;
+use cudarc::driver::{CudaStream, sys};
 use parking_lot::Mutex;
 
 use super::context::Context;
@@ -28,8 +28,14 @@ pub struct Allocation {
 struct State {
     writer: Arc<Stream>,
     /// The other streams that have read it since, and so have waited for the writer.
-    readers: Vec<Arc<Stream>>,
+    readers: Vec<Reader>,
     faults: Faults,
+}
+
+struct Reader {
+    /// Weak, so that having read does not keep a stream's scratch.
+    stream: Weak<Stream>,
+    raw: Arc<CudaStream>,
 }
 
 impl Allocation {
@@ -61,15 +67,17 @@ impl Allocation {
     pub fn before_read(&self, stream: &Arc<Stream>, faults: &mut Faults) -> Result<(), Error> {
         let mut state = self.state.lock();
         if !Arc::ptr_eq(&state.writer, stream)
-            && !state.readers.iter().any(|reader| Arc::ptr_eq(reader, stream))
+            && !state.readers.iter().any(|reader| reader.stream.as_ptr() == Arc::as_ptr(stream))
         {
-            stream.wait_for(&state.writer)?;
-            // The list would grow with every short-lived stream, so this one stands in for the oldest.
-            if state.readers.len() == MAX_READERS {
-                stream.wait_for(&state.readers[0])?;
-                state.readers.remove(0);
+            stream.wait_for(state.writer.raw())?;
+            // The list would grow with every short-lived stream, so this one stands in for those that are gone.
+            while let Some(at) = (state.readers.iter().position(|reader| reader.stream.strong_count() == 0))
+                .or((state.readers.len() == MAX_READERS).then_some(0))
+            {
+                stream.wait_for(&state.readers[at].raw)?;
+                state.readers.remove(at);
             }
-            state.readers.push(stream.clone());
+            state.readers.push(Reader { stream: Arc::downgrade(stream), raw: stream.raw().clone() });
         }
         faults::merge(faults, &state.faults);
         Ok(())
@@ -78,7 +86,12 @@ impl Allocation {
     /// Orders `stream` after every use so far.
     pub fn before_write(&self, stream: &Arc<Stream>) -> Result<(), Error> {
         let mut state = self.state.lock();
-        state.readers.iter().chain([&state.writer]).try_for_each(|other| stream.wait_for(other))?;
+        state
+            .readers
+            .iter()
+            .map(|reader| &reader.raw)
+            .chain([state.writer.raw()])
+            .try_for_each(|other| stream.wait_for(other))?;
         state.readers.clear();
         state.writer = stream.clone();
         Ok(())
@@ -187,7 +200,7 @@ impl Drop for Allocation {
     fn drop(&mut self) {
         let state = self.state.get_mut();
         for reader in &state.readers {
-            if state.writer.wait_for(reader).is_err() {
+            if state.writer.wait_for(&reader.raw).is_err() {
                 // Only a lost context fails here, and then nothing is running.
                 break;
             }

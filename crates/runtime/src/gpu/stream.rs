@@ -66,11 +66,11 @@ impl Stream {
     }
 
     /// Makes later work on this stream wait for what `other` has now.
-    pub fn wait_for(&self, other: &Self) -> Result<(), Error> {
-        if self.raw.cu_stream() == other.raw.cu_stream() {
+    pub fn wait_for(&self, other: &CudaStream) -> Result<(), Error> {
+        if self.raw.cu_stream() == other.cu_stream() {
             return Ok(());
         }
-        other.raw.record_event(None).and_then(|event| self.raw.wait(&event)).to("order two streams")
+        other.record_event(None).and_then(|event| self.raw.wait(&event)).to("order two streams")
     }
 
     pub fn is_capturing(&self) -> bool {

@@ -12,20 +12,24 @@ struct Table {
   u64 count;
 };
 
-// A thread takes a row of partial results, and rebuilds the pairwise tree above them. `leaves_of(i, acc)` is
-// 0 for one that is empty, and otherwise a power of two that divides the leaves before it.
-template <class Config, class Op, class LeavesOf>
-void join_subtrees(const Op& op, const ProblemOf<Config>& problem, u64 count, LeavesOf leaves_of) {
+template <class Op>
+struct Subtree {
+  typename Op::Acc acc;
+  u64 leaves;  // 0 if it is empty, and otherwise a power of two that divides the leaves before it.
+};
+
+// A thread takes a row of items that stand for subtrees, and rebuilds the pairwise tree above them.
+template <class Config, class Item, class Op, class SubtreeOf>
+void join_subtrees(const Op& op, const ProblemOf<Config>& problem, u64 count, SubtreeOf subtree_of) {
   const u64 number = u64(blockIdx.x) * blockDim.x + threadIdx.x;
   if (number >= problem.rows.value) return;
-  const auto row = Row<Config, typename Op::Acc>::number(problem, number);
+  const auto row = Row<Config, Item>::number(problem, number);
   // As in a binary counter, there is a subtree waiting for each set bit of `seen`.
   typename Op::Acc waiting[Config::depth];
   u64 seen = 0;
 #pragma unroll 1
   for (u64 i = 0; i < problem.length; ++i) {
-    auto acc = row.item(i);
-    const u64 leaves = leaves_of(i, acc);
+    auto [acc, leaves] = subtree_of(i, row.item(i));
     if (leaves == 0) continue;
     u32 level = rs::ilog2(leaves);
     for (; seen >> level & 1; ++level) acc = op.combine(waiting[level], acc);
@@ -42,13 +46,23 @@ void join_subtrees(const Op& op, const ProblemOf<Config>& problem, u64 count, Le
 // The operator is a `Merge`, whose accumulators know their counts.
 template <class Config, class Op>
 void merge_subtrees(const Op& op, const ProblemOf<Config>& problem, Table table) {
-  join_subtrees<Config>(op, problem, table.count, [](u64, const auto& acc) { return acc.count; });
+  join_subtrees<Config, typename Op::Acc>(op, problem, table.count,
+                                          [](u64, const auto& acc) { return Subtree<Op>{acc, acc.count}; });
 }
 
 // The table has each team's leaves, and the number of ranks.
 template <class Config, class Op>
 void merge_teams(const Op& op, const ProblemOf<Config>& problem, Table table) {
-  join_subtrees<Config>(op, problem, table.count, [&](u64 team, const auto&) { return table.words[team]; });
+  join_subtrees<Config, typename Op::Acc>(op, problem, table.count, [&](u64 team, const auto& acc) {
+    return Subtree<Op>{acc, table.words[team]};
+  });
+}
+
+// The same where every team is one rank, which has sent its elements as they are.
+template <class Config, class Op>
+void merge_ranks(const Op& op, const ProblemOf<Config>& problem, Table table) {
+  join_subtrees<Config, typename Op::In>(
+      op, problem, table.count, [&](u64 rank, const auto& x) { return Subtree<Op>{op.lift(x, rank), 1}; });
 }
 
 // The table has three words for each row of blocks: a start in the input, one in the output, and a length.
