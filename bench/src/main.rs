@@ -1,5 +1,5 @@
 //! Times redop and CUB, checks their results, and prints one line of JSON for each figure.
-//! `docs/performance.md` has the method, and `report.py` makes its tables.
+//! `docs/performance.md` has the method, and `report` makes its tables.
 
 mod arrays;
 mod axes;
