@@ -25,6 +25,19 @@ const ATANH_SERIES: [f64; 11] = {
     terms
 };
 
+/// A minimax fit of `(ln(1 + f) - f) / f²` that is enough for `f32`, and spares it a division.
+const LN_FIT: [f32; 9] = [
+    -0.5,
+    0.333_333_3,
+    -0.250_008_2,
+    0.200_012_43,
+    -0.166_234_1,
+    0.142_015_4,
+    -0.131_595_5,
+    0.127_624_85,
+    -0.076_369_405,
+];
+
 /// `e^x` within 1 ulp, with the same bits on every device. A narrow float is computed in `f32`.
 #[device_fn]
 pub fn exp<T: Float>(x: T) -> T {
@@ -115,31 +128,41 @@ fn split<R: Float>(x: R) -> (R, i32) {
     }
 }
 
+/// `ln(1 + f) - f + rest`, for `1 + f` from 1/√2 to √2.
 #[device_fn]
-fn ln_real<R: Float>(x: R) -> R {
-    if !(x > R::ZERO && x < R::INFINITY) {
-        return if x == R::ZERO {
-            R::NEG_INFINITY
-        } else if x < R::ZERO {
-            R::NAN
-        } else {
-            x
-        };
+fn ln_correction<R: Float>(f: R, rest: R) -> R {
+    let mut sum = R::ZERO;
+    if size_of::<R>() == 8 {
+        // With s = f / (f + 2), ln(1 + f) = 2 atanh s = f - (f²/2 - s (f²/2 + sum)).
+        let s = f / (f + R::from_f32(2.0));
+        for n in (0..ATANH_SERIES.len()).rev() {
+            sum = (sum + R::from_f64(ATANH_SERIES[n])) * (s * s);
+        }
+        let half_square = R::from_f32(0.5) * f * f;
+        s.mul_add(half_square + sum, -half_square) + rest
+    } else {
+        sum = R::from_f32(LN_FIT[8]);
+        for n in (0..8).rev() {
+            sum = sum.mul_add(f, R::from_f32(LN_FIT[n]));
+        }
+        sum.mul_add(f * f, rest)
     }
-    let lift = if x < R::MIN_POSITIVE { 64 } else { 0 };
-    let (m, power) = split(x * power_of_two(lift));
-    let power: R = (power - lift).convert();
+}
 
-    // With f = m - 1 and s = f / (m + 1), ln m = 2 atanh s = f - (f²/2 - s (f²/2 + tail)).
-    let f = m - R::ONE;
-    let s = f / (m + R::ONE);
-    let terms: usize = if size_of::<R>() == 8 { 11 } else { 4 };
-    let mut tail = R::ZERO;
-    for n in (0..terms).rev() {
-        tail = (tail + R::from_f64(ATANH_SERIES[n])) * (s * s);
+#[device_fn]
+fn ln_real<R: Float>(mut x: R) -> R {
+    let mut lift = 0;
+    if !(x >= R::MIN_POSITIVE && x < R::INFINITY) {
+        if x == R::ZERO {
+            return R::NEG_INFINITY;
+        } else if !(x > R::ZERO && x < R::INFINITY) {
+            return if x < R::ZERO { R::NAN } else { x };
+        }
+        lift = 64;
+        x *= power_of_two(lift);
     }
-    let half_square = R::from_f32(0.5) * f * f;
+    let (m, power) = split(x);
+    let (f, power): (R, R) = (m - R::ONE, (power - lift).convert());
     let (high, low) = ln_2::<R>();
-    let small = power.mul_add(low, s.mul_add(half_square + tail, -half_square));
-    power.mul_add(high, f + small)
+    power.mul_add(high, f + ln_correction(f, power * low))
 }
