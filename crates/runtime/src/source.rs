@@ -96,6 +96,7 @@ impl KernelKey {
             depth,
             max_threads,
             min_blocks,
+            in_one_line,
             in_step,
             ..
         } = self.kernel;
@@ -124,7 +125,8 @@ struct Config {{
   static constexpr Loads loads = Loads::{loads:?};
   static constexpr u32 pack = {pack}, unroll = {unroll}, columns = {columns}, length = {length};
   static constexpr u32 depth = {depth}, max_threads = {max_threads};
-  static constexpr bool has_runs = {has_runs}, in_step = {in_step}, finishes = {finishes};
+  static constexpr bool has_runs = {has_runs}, in_one_line = {in_one_line};
+  static constexpr bool in_step = {in_step}, finishes = {finishes};
 }};
 
 extern "C" __global__ void __launch_bounds__({max_threads}, {min_blocks})

@@ -26,8 +26,8 @@ void reduce_short_rows(const Op& op, const ProblemOf<Config>& problem) {
     }
   };
   wait_for_previous_kernel();
-  if (Config::unroll > 1 && problem.rank == Rows::first_kept(problem) + 1) {
-    load_all([row = Rows::number(problem, first)](u32 distance) { return row.later(distance); });
+  if constexpr (Config::in_one_line) {
+    load_all([row = Rows::first(problem).later(first)](u32 distance) { return row.later(distance); });
   } else {
     load_all([&](u32 distance) { return Rows::number(problem, first + distance); });
   }

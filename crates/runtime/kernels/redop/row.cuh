@@ -37,7 +37,7 @@ struct Row {
   }
 
   // The row that is `distance` on along the only kept axis.
-  Row later(u32 distance) const {
+  Row later(u64 distance) const {
     Row row = *this;
     row.output += row.advance(row.start, distance, first_kept(problem), first_kept(problem) + 1);
     return row;

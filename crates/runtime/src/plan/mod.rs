@@ -63,6 +63,8 @@ pub struct Kernel {
     pub length: u32,
     /// Whether a row has several reduced axes.
     pub has_runs: bool,
+    /// Whether short rows lie along one kept axis, so that finding them takes few registers.
+    pub in_one_line: bool,
     /// Whether a block's warps keep pace with each other.
     pub in_step: bool,
     /// If not, it leaves partial results in the workspace for the next launch.
@@ -230,6 +232,7 @@ impl Planner<'_> {
                 levels.next_multiple_of(8).min(32)
             },
             max_threads: max_threads as u32,
+            in_one_line: false,
             in_step: false,
             min_blocks: (self.threads_per_multiprocessor(columns) / max_threads).clamp(1, 8) as u32,
         };

@@ -66,6 +66,7 @@ impl Planner<'_> {
         };
         let mut launch = self.base(Strategy::ShortRows, shape, columns, Packs { loads, pack, unroll });
         launch.kernel.length = if length <= MAX_FIXED_LENGTH { length as u32 } else { 0 };
+        launch.kernel.in_one_line = launch.shape.kept.len() == 1;
         launch.grid.0 = launch.grid.0.div_ceil(unroll);
         launch
     }
