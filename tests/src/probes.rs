@@ -216,7 +216,7 @@ pub fn reference<T: DeviceValue, Op: Reduction<T>>(
     op.finish(if len == 0 { op.identity() } else { tree(op, element, 0, len) }, len as u64)
 }
 
-/// [`reference`] for a slice.
+/// [`reference()`] for a slice.
 pub fn reference_of<T: DeviceValue, Op: Reduction<T>>(op: &Op, elements: &[T]) -> Op::Out {
     reference(op, elements.len(), &|at| elements[at])
 }
