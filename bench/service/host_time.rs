@@ -37,7 +37,7 @@ pub fn run() -> Result {
     let (stream, mut word) = (device.stream().ok_or("timing needs a GPU")?.cu_stream(), 0u64);
     let mut params = [std::ptr::from_mut(&mut word).cast(); 3];
 
-    let mut times = [const { Vec::new() }; 4];
+    let mut times = [const { Vec::new() }; 5];
     for _ in 0..101 {
         // SAFETY: the kernel does nothing with its three parameters.
         let mut launch = || unsafe {
@@ -56,6 +56,11 @@ pub fn run() -> Result {
             )
         };
         times[0].push(burst(&device, || Ok(launch().result()?))?);
+        let mut length = input.len();
+        times[4].push(burst(&device, || {
+            length -= 1;
+            Ok(device.reduce_into(&Sum, input.slice(..length)?, &mut output)?)
+        })?);
         times[1].push(burst(&device, || Ok(prepared.launch(&Sum, &input, &mut output)?))?);
         times[2].push(burst(&device, || Ok(device.reduce_into(&Sum, &input, &mut output)?))?);
         times[3].push(burst(&device, || Ok(device.reduce_axes(&Sum, &input, &[0]).map(drop)?))?);
@@ -65,6 +70,7 @@ pub fn run() -> Result {
         ("prepared launch", "redop"),
         ("unprepared call", "redop"),
         ("unprepared call, new output", "redop"),
+        ("unprepared call, new shape", "redop"),
     ];
     names.into_iter().zip(times).for_each(|((case, who), micros)| report(case, who, micros));
     if output.to_vec()? == [1024.0] { Ok(()) } else { Err("the sum is wrong".into()) }

@@ -21,6 +21,8 @@ pub struct Call<'a> {
     pub order: Order,
     pub inputs: &'a [InputPart<'a>],
     pub offsets: Option<&'a InputPart<'a>>,
+    /// One bit for each.
+    pub reduced_axes: u32,
     pub shape: Shape,
     pub output_count: u64,
     pub always_specialises: bool,
@@ -55,7 +57,16 @@ impl<'a> Call<'a> {
             Some(offsets) if offsets.len() > 0 && offsets.is_contiguous() => offsets.len() as u64 - 1,
             Some(offsets) => return Err(Error::BadOffsetsLayout { shape: offsets.shape.to_vec() }),
         };
-        Ok(Self { operator, order, inputs, offsets, shape, output_count, always_specialises: false })
+        Ok(Self {
+            operator,
+            order,
+            inputs,
+            offsets,
+            reduced_axes,
+            shape,
+            output_count,
+            always_specialises: false,
+        })
     }
 
     pub fn check_outputs(&self, outputs: &[OutputPart]) -> Result<(), Error> {

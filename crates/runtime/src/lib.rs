@@ -19,6 +19,7 @@ mod call;
 mod cpu;
 mod device;
 mod error;
+mod form;
 #[allow(missing_docs)]
 mod gpu;
 #[allow(missing_docs)]

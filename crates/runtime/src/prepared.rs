@@ -2,15 +2,15 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use redop::__private::OperatorInfo;
 use redop::{DeviceValue, Reduction};
 
 use crate::call::Over;
-use crate::gpu::{Operands, Ready};
+use crate::form::{Form, Operands};
+use crate::gpu::Ready;
 use crate::input::{InputPart, Parts};
-use crate::layout::Layout;
-use crate::output::{OutputPart, Piece};
 use crate::reduce::output_parts;
 use crate::{Device, Error, Input, Output};
 
@@ -34,45 +34,11 @@ use crate::{Device, Error, Input, Output};
 pub struct Prepared<T, Op> {
     device: Device,
     /// None on the CPU.
-    ready: Option<Ready>,
+    ready: Option<Arc<Ready>>,
     /// None for everything, or for segments.
     axes: Option<Vec<usize>>,
-    inputs: Vec<InputForm>,
-    offsets: Option<InputForm>,
-    outputs: Vec<(usize, isize, Piece)>,
+    form: Form,
     types: PhantomData<fn(Op, T)>,
-}
-
-/// An input, apart from where it is.
-struct InputForm {
-    layout: Layout,
-    /// Within an item, and then the size.
-    place: (usize, usize),
-    misalignment: u64,
-}
-
-fn misalignment(part: &InputPart) -> u64 {
-    (part.memory.skew(part.bytes) + part.layout.offset as u64) * part.bytes as u64 % 16
-}
-
-impl InputForm {
-    fn of(part: &InputPart) -> Self {
-        Self {
-            layout: part.layout.clone(),
-            place: (part.offset, part.bytes),
-            misalignment: misalignment(part),
-        }
-    }
-
-    fn fits(&self, part: &InputPart) -> bool {
-        self.layout.shape == part.layout.shape
-            && self.layout.strides == part.layout.strides
-            && self.place == (part.offset, part.bytes)
-    }
-}
-
-fn output_form(part: &OutputPart) -> (usize, isize, Piece) {
-    (part.len, part.stride, part.piece)
 }
 
 impl Device {
@@ -126,9 +92,7 @@ impl<T: DeviceValue, Op: Reduction<T>> Prepared<T, Op> {
             device: device.clone(),
             ready,
             axes: if let Over::Axes(axes) = over { Some(axes.into()) } else { None },
-            inputs: inputs.iter().map(InputForm::of).collect(),
-            offsets: call.offsets.map(InputForm::of),
-            outputs: outputs.iter().map(output_form).collect(),
+            form: Form::of(Operands::of(&call, &outputs)),
             types: PhantomData,
         })
     }
@@ -176,37 +140,17 @@ impl<T: DeviceValue, Op: Reduction<T>> Prepared<T, Op> {
         self.device.run_into(op, input, over, output)
     }
 
-    fn check(&self, Operands { inputs, offsets, outputs }: Operands) -> Result<(), Error> {
-        let memories = inputs
-            .iter()
-            .chain(offsets)
-            .map(|part| part.memory)
-            .chain(outputs.iter().map(|part| part.memory));
-        memories.into_iter().try_for_each(|memory| self.device.check_owns(memory))?;
-        let pairs = || self.inputs.iter().zip(inputs);
-        let what = if self.inputs.len() != inputs.len() || !pairs().all(|(form, part)| form.fits(part)) {
-            "shape and strides"
-        } else if pairs().any(|(form, part)| form.misalignment != misalignment(part)) {
-            "alignment"
-        } else if self.offsets.is_some() != offsets.is_some()
-            || self.offsets.iter().zip(offsets).any(|(form, part)| !form.fits(part))
-        {
-            "number of segments"
-        } else if !outputs.iter().map(output_form).eq(self.outputs.iter().copied()) {
-            "kind and length of output"
-        } else {
-            return Ok(());
-        };
-        Err(Error::NotAsPrepared { what })
+    fn check(&self, operands: Operands) -> Result<(), Error> {
+        let read = operands.inputs.iter().chain(operands.offsets).map(|part| part.memory);
+        let mut memories = read.chain(operands.outputs.iter().map(|part| part.memory));
+        memories.try_for_each(|memory| self.device.check_owns(memory))?;
+        self.form.difference(operands).map_or(Ok(()), |what| Err(Error::NotAsPrepared { what }))
     }
 }
 
 impl<T, Op> fmt::Debug for Prepared<T, Op> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let mut fields = formatter.debug_struct("Prepared");
-        fields
-            .field("device", &self.device)
-            .field("shape", &self.inputs[0].layout.shape)
-            .finish_non_exhaustive()
+        fields.field("device", &self.device).field("shape", &self.form.shape()).finish_non_exhaustive()
     }
 }

@@ -1,10 +1,13 @@
 //! The reductions that a device offers.
 
+use std::sync::Arc;
+
 use redop::__private::OperatorInfo;
 use redop::{DeviceValue, Reduction};
 
 use crate::call::{Call, Over};
-use crate::gpu::{Operands, Ready};
+use crate::form::Operands;
+use crate::gpu::Ready;
 use crate::input::Parts;
 use crate::output::{MAX_OUTPUTS, OutputPart, OutputParts, Piece};
 use crate::source::KernelKey;
@@ -135,7 +138,7 @@ impl Device {
         unsafe {
             match self.gpu.as_ref().zip(ready) {
                 Some((stream, ready)) => {
-                    let operands = Operands { inputs: call.inputs, offsets: call.offsets, outputs };
+                    let operands = Operands::of(call, outputs);
                     ready.launch(stream, call.operator, std::ptr::from_ref(op).cast(), operands)
                 }
                 None if call.output_count == 0 => Ok(()),
@@ -145,7 +148,11 @@ impl Device {
     }
 
     /// Checks the outputs, and on a GPU does all but launch.
-    pub(crate) fn make_ready(&self, call: &Call, outputs: &[OutputPart]) -> Result<Option<Ready>, Error> {
+    pub(crate) fn make_ready(
+        &self,
+        call: &Call,
+        outputs: &[OutputPart],
+    ) -> Result<Option<Arc<Ready>>, Error> {
         call.check_outputs(outputs)?;
         outputs.iter().try_for_each(|part| self.check_owns(part.memory))?;
         if let Some(target) = &self.compiles_for {
@@ -154,7 +161,7 @@ impl Device {
                 key.source(call.operator)?.0.compile_into_cache(target.architecture)?;
             }
         }
-        self.gpu.as_ref().map(|stream| Ready::new(stream, call, outputs)).transpose()
+        self.gpu.as_ref().map(|stream| Ready::of(stream, call, outputs)).transpose()
     }
 }
 

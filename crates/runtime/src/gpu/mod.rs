@@ -9,6 +9,7 @@ mod graphs;
 mod memory;
 mod module;
 mod ready;
+mod recent;
 mod stream;
 
 pub use allocation::Allocation;
@@ -19,5 +20,5 @@ pub use faults::{Faults, Watch, settle};
 pub use graphs::{Uncaptured, is_capturing, keep_alive};
 pub use memory::Backing;
 pub use module::{Dimensions, Function};
-pub use ready::{Operands, Ready};
+pub use ready::Ready;
 pub use stream::Stream;

@@ -9,7 +9,7 @@ use super::arguments::{self, OperatorArgument, Problem};
 use super::module::{Dimensions, Function};
 use super::stream::Stream;
 use crate::call::Call;
-use crate::input::InputPart;
+use crate::form::Operands;
 use crate::output::OutputPart;
 use crate::source::KernelKey;
 use crate::{Error, Plan};
@@ -30,14 +30,6 @@ struct Step {
     writes_outputs: bool,
 }
 
-/// The arrays of one call.
-#[derive(Clone, Copy)]
-pub struct Operands<'a> {
-    pub inputs: &'a [InputPart<'a>],
-    pub offsets: Option<&'a InputPart<'a>>,
-    pub outputs: &'a [OutputPart<'a>],
-}
-
 impl Step {
     /// Applies `change` to each array's word and the address of its first element.
     fn rebased(&self, operands: Operands, change: fn(u64, u64) -> u64) -> Problem {
@@ -52,7 +44,11 @@ impl Step {
 }
 
 impl Ready {
-    pub fn new(stream: &Arc<Stream>, call: &Call, outputs: &[OutputPart]) -> Result<Self, Error> {
+    pub fn of(stream: &Arc<Stream>, call: &Call, outputs: &[OutputPart]) -> Result<Arc<Self>, Error> {
+        stream.recent.get(call, outputs, || Self::new(stream, call, outputs))
+    }
+
+    fn new(stream: &Arc<Stream>, call: &Call, outputs: &[OutputPart]) -> Result<Self, Error> {
         let (context, mut steps) = (&stream.context, ArrayVec::<Step, 2>::new());
         let plan = Plan::new(call, Some(&context.target));
         let scratch = stream.reserve(plan.mailbox_bytes(), plan.workspace_bytes())?;
@@ -70,8 +66,7 @@ impl Ready {
                 reads_inputs: !launch.kernel.merges,
                 writes_outputs: launch.kernel.finishes,
             };
-            step.problem = step
-                .rebased(Operands { inputs: call.inputs, offsets: call.offsets, outputs }, u64::wrapping_sub);
+            step.problem = step.rebased(Operands::of(call, outputs), u64::wrapping_sub);
             steps.push(step);
         }
         let can_fault = call.offsets.is_some() || steps.iter().any(|step| step.function.can_panic);

@@ -10,6 +10,8 @@ use super::driver::{Attempt, count};
 use super::faults::{CallWatch, Faults, Records};
 use super::graphs::{self, Uncaptured};
 use super::memory::{Backing, Block};
+use super::ready::Ready;
+use super::recent::Recent;
 use crate::Error;
 use crate::buffer::Memory;
 
@@ -19,6 +21,7 @@ pub struct Stream {
     /// Held while a call's launches are queued, so that those of two threads do not interleave.
     pub(super) scratch: Mutex<Scratch>,
     pub(super) records: Mutex<Records>,
+    pub(super) recent: Recent<Ready>,
 }
 
 /// Calls on one stream run one after another, so they share this. An outgrown block is kept, because a
@@ -54,6 +57,7 @@ impl Stream {
             raw,
             scratch: Mutex::default(),
             records: Mutex::default(),
+            recent: Recent::default(),
         }))
     }
 
