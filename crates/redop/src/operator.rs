@@ -52,6 +52,7 @@ pub struct OperatorCode {
 }
 
 impl OperatorInfo {
+    /// The `const` blocks spare a debug build some functions for each operator.
     #[inline]
     pub fn of<T: DeviceValue, Op: Reduction<T>>() -> Self {
         Self {
@@ -60,12 +61,12 @@ impl OperatorInfo {
             commutative: Op::COMMUTATIVE,
             exact: Op::EXACT,
             has_fold: Op::__HAS_FOLD,
-            fields_size: size_of::<Op>(),
-            fields_align: align_of::<Op>(),
-            input_size: size_of::<T>(),
-            acc_size: size_of::<Op::Acc>(),
-            acc_is_scalar: size_of::<Op::Acc>() <= align_of::<Op::Acc>(),
-            out_size: size_of::<Op::Out>(),
+            fields_size: const { size_of::<Op>() },
+            fields_align: const { align_of::<Op>() },
+            input_size: const { size_of::<T>() },
+            acc_size: const { size_of::<Op::Acc>() },
+            acc_is_scalar: const { size_of::<Op::Acc>() <= align_of::<Op::Acc>() },
+            out_size: const { size_of::<Op::Out>() },
             types: || {
                 [Op::__device_type(), T::__device_type(), Op::Acc::__device_type(), Op::Out::__device_type()]
             },

@@ -193,7 +193,7 @@ impl Body<'_> {
 /// Calls a sibling, and infers its generics from the slots of the real call's arguments.
 fn tied(slots: &[Ident], span: Span, call: TokenStream) -> TokenStream {
     let slots = nested(slots.iter(), span);
-    quote_spanned!(span=> { let __params = __Slot; #call; __tie(#slots, __params).__tighten(); })
+    quote_spanned!(span=> { let __params = __Slot; #call; if false { __tie(#slots, __params).__tighten(); } })
 }
 
 /// The user's generic arguments, and one more for the sibling's mode.

@@ -112,7 +112,7 @@ type FieldRow = (&'static str, fn() -> Type, usize);
 
 impl Type {
     pub fn of_struct<T>(name: &'static str, fields: &[FieldRow]) -> Self {
-        Self::with_layout(name, size_of::<T>(), align_of::<T>(), fields)
+        Self::with_layout(name, const { size_of::<T>() }, const { align_of::<T>() }, fields)
     }
 
     fn with_layout(name: &'static str, size: usize, align: usize, fields: &[FieldRow]) -> Self {

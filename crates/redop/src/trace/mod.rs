@@ -8,6 +8,7 @@ pub mod samples;
 pub mod std_fns;
 pub mod syntax;
 
+use std::alloc::Layout;
 use std::any::{TypeId, type_name};
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -187,6 +188,21 @@ impl Tracer {
 
     fn leave(&self, result: fn() -> Type) {
         self.state.borrow_mut().leave(result);
+    }
+
+    /// `Bump::alloc` would be five more functions to compile for each type.
+    #[allow(clippy::mut_from_ref, reason = "each call has new memory")]
+    fn zero<T: DeviceValue>(&self) -> &mut T {
+        let place = self.room(const { Layout::new::<T>() }) as *mut T;
+        // SAFETY: it fits a `T` and lasts as long as the tracer, and a `Copy` type drops nothing when assigned.
+        unsafe {
+            *place = T::ZERO;
+            &mut *place
+        }
+    }
+
+    fn room(&self, layout: Layout) -> *mut u8 {
+        self.samples.alloc_layout(layout).as_ptr()
     }
 
     pub fn record(&self, fact: Fact) {

@@ -47,7 +47,7 @@ impl<'t: 'a, 'a, T: DeviceValue> Operand<'t, ByReference> for &'a T {
     }
 
     fn sample(tracer: &'t Tracer) -> Self {
-        tracer.samples.alloc(T::ZERO)
+        tracer.zero()
     }
 }
 
@@ -57,7 +57,7 @@ impl<'t: 'a, 'a, T: DeviceValue> Operand<'t, ByReference> for &'a mut T {
     }
 
     fn sample(tracer: &'t Tracer) -> Self {
-        tracer.samples.alloc(T::ZERO)
+        tracer.zero()
     }
 }
 
@@ -95,7 +95,7 @@ impl<A, Rest: Slots> Slots for (Slot<A>, Rest) {
 pub struct Tie<Given, Wanted>(Slot<(Given, Wanted)>);
 
 pub fn tie<Given: Slots, Wanted>(_: Given, _: Slot<Wanted>) -> Tie<Given::Types, Wanted> {
-    Tie(Slot::default())
+    Tie(std::marker::PhantomData)
 }
 
 impl<Types> Tie<Types, Types> {
