@@ -193,6 +193,7 @@ impl Body<'_> {
 /// Calls a sibling, and infers its generics from the slots of the real call's arguments.
 fn tied(slots: &[Ident], span: Span, call: TokenStream) -> TokenStream {
     let slots = nested(slots.iter(), span);
+    // Under `if false` the tie is still checked, but a debug build generates no code for it.
     quote_spanned!(span=> { let __params = __Slot; #call; if false { __tie(#slots, __params).__tighten(); } })
 }
 
