@@ -10,6 +10,7 @@ pub use intrinsics::{
     exp2_approx, largest_magnitude, log2_approx, magnitude, maximum, maximum_of, minimum, minimum_of,
     wide_sum,
 };
+pub(crate) use portable::ln_of_normal;
 pub use portable::{exp, ln};
 
 use crate::{Float, Number, device_fn};

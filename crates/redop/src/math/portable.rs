@@ -161,6 +161,12 @@ fn ln_real<R: Float>(mut x: R) -> R {
         lift = 64;
         x *= power_of_two(lift);
     }
+    ln_of_normal(x, lift)
+}
+
+/// `ln(x / 2^lift)`, for a positive normal `x`.
+#[device_fn]
+pub fn ln_of_normal<R: Float>(x: R, lift: i32) -> R {
     let (m, power) = split(x);
     let (f, power): (R, R) = (m - R::ONE, (power - lift).convert());
     let (high, low) = ln_2::<R>();

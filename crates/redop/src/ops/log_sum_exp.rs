@@ -1,5 +1,5 @@
 use super::sums::to_reals;
-use crate::math::{exp, exp_approx, ln, maximum, maximum_of, wide_sum};
+use crate::math::{exp, exp_approx, ln_of_normal, maximum, maximum_of, wide_sum};
 use crate::{DeviceValue, Reduction, Scalar, reduction_op};
 
 /// `ln(Σ eˣ)` without overflow, in the [real type](Scalar::Real). No elements give negative infinity.
@@ -35,7 +35,9 @@ impl<T: Scalar> Reduction<T> for LogSumExp {
     }
 
     fn finish(&self, acc: Self::Acc, _count: u64) -> T::Real {
-        if acc.peak.is_finite() { acc.peak + ln(acc.sum) } else { acc.peak }
+        // A finite peak's own term makes the sum at least 1.
+        let total = acc.peak + ln_of_normal(acc.sum, 0);
+        if acc.peak.is_finite() { total } else { acc.peak }
     }
 
     fn fold<const N: usize>(&self, acc: &mut Self::Acc, pack: [T; N], _first_index: u64) {
@@ -44,7 +46,9 @@ impl<T: Scalar> Reduction<T> for LogSumExp {
         for term in &mut terms {
             *term = exp_approx(*term - peak);
         }
-        let sum = acc.sum * exp_approx(acc.peak - peak) + wide_sum(terms);
+        let (earlier, sum) = (acc.sum * exp_approx(acc.peak - peak), wide_sum(terms));
+        // This lets the compiler drop an exponential from a short row's first pack.
+        let sum = if acc.sum == T::Real::ZERO { sum } else { earlier + sum };
         *acc = ScaledExponentials { peak, sum: if peak.is_finite() { sum } else { T::Real::ZERO } };
     }
 }
