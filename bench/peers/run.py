@@ -156,8 +156,8 @@ def run_jax(cells: list[Cell], data: dict[str, torch.Tensor]) -> None:
                 found = float(same.select(0 if cell.axes == (1,) else 1, -1).flatten()[int(result[-1])])
             check(cell, "JAX", same, found)
             # JAX has no events, so the cost of waiting is taken out by difference.
-            few, many = (min(seconds(function, x, calls) for _ in range(3)) for calls in (2, 10))
-            report(cell.name, "JAX", (many - few) / 8 * 1e6, cell.input_bytes + result.nbytes)
+            few, many = (min(seconds(function, x, calls) for _ in range(3)) for calls in (2, 42))
+            report(cell.name, "JAX", (many - few) / 40 * 1e6, cell.input_bytes + result.nbytes)
     print(json.dumps({"JAX": jax.__version__}))
 
 
