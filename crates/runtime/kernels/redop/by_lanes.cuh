@@ -48,10 +48,18 @@ void reduce_by_lanes(const Op& op, const ProblemOf<Config>& problem) {
   const u64 share = Config::finishes ? u64(team >= problem.rows.value) : problem.rows.quotient(team);
   const auto row = Row<Config, typename Op::In>::number(problem, team - share * problem.rows.value);
   const bool has_work = share < problem.splits;
-  const u64 begin = has_work ? share * problem.span : 0;
-  const u64 end = has_work ? rs::min(begin + problem.span, problem.length) : 0;
+  const auto& row_op = across_columns<Config>(op);
+  decltype(row_op.identity()) acc;
   wait_for_previous_kernel();
-  const auto acc = reduce_span<Config>(across_columns<Config>(op), row, begin, end, lanes);
+  if constexpr (Config::grouping == Grouping::Any && !Config::finishes) {
+    // Shares take tiles in turn, so that the whole GPU reads one moving stretch of memory.
+    acc = reduce_span_freely<Config::pack, Config::unroll, Config::in_step>(
+        row_op, row, 0, has_work ? problem.length : 0, lanes, share, problem.splits);
+  } else {
+    const u64 begin = has_work ? share * problem.span : 0;
+    const u64 end = has_work ? rs::min(begin + problem.span, problem.length) : 0;
+    acc = reduce_span<Config>(row_op, row, begin, end, lanes);
+  }
   if (has_work && Team{lanes}.rank() == 0)
     store_row<Config>(op, problem, row.output, acc, problem.count, share);
 }

@@ -8,14 +8,17 @@
 namespace redop {
 
 // Each lane keeps its own partial result, and they meet once at the end.
+// Several teams may take tiles of one span in turn, each for its own result. This is team `turn` of `teams`.
 template <u32 pack, u32 unroll, bool in_step, class Op, class Row>
-typename Op::Acc reduce_span_freely(const Op& op, const Row& row, u64 begin, u64 end, u32 lanes) {
+typename Op::Acc reduce_span_freely(const Op& op, const Row& row, u64 begin, u64 end, u32 lanes, u64 turn = 0,
+                                    u64 teams = 1) {
   const Team team{lanes};
+  const u32 tile = lanes * pack * unroll;
   auto acc = op.identity();
-  fold_packs<pack, unroll, in_step>(op, acc, row, begin + team.rank() * pack, end, lanes * pack,
-                                    lanes * pack * unroll);
+  fold_packs<pack, unroll, in_step>(op, acc, row, begin + turn * tile + team.rank() * pack, end, lanes * pack,
+                                    teams * tile);
   const u32 rest = u32(end - begin) % pack;
-  if (rest != 0 && team.rank() == lanes - 1) {
+  if (rest != 0 && team.rank() == lanes - 1 && turn == teams - 1) {
     fold_some(op, acc, row.template load<pack>(end - rest, rest), end - rest, rest);
   }
   return team_reduce(op, acc, team, lanes);

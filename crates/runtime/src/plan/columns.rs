@@ -1,7 +1,7 @@
 //! Rows that interleave in memory, as the columns of a matrix do, so that threads lie across them.
 
 use super::packs::{Packs, natural_alignment};
-use super::{Grouping, Launch, Loads, Planner, Shape, Strategy, WARP, floor_power};
+use super::{Grouping, Launch, Loads, Planner, Shape, Strategy, WARP, Weight, floor_power};
 
 /// Up to this many columns are too few for a warp to lie across.
 const MAX_NARROW: u64 = 4;
@@ -38,12 +38,18 @@ impl Planner<'_> {
         // Neighbouring warps share memory sectors, which would be fetched twice if they drifted apart.
         launch.kernel.in_step = true;
         let resident = self.resident_threads(columns);
-        let waves = match self.grouping {
-            Grouping::Any if resident % launch.shape.rows() * 10 <= resident => 1,
-            Grouping::Any => tuning.column_waves,
-            _ => 2 * tuning.column_waves,
-        };
-        self.in_shares(launch, 1, waves, 4)
+        let fills_one_wave =
+            self.grouping == Grouping::Any && resident % launch.shape.rows() * 10 <= resident;
+        let mut launch = self.in_shares(launch, 1, if fills_one_wave { 1 } else { tuning.column_waves }, 4);
+        // Wider blocks read longer stretches at once, which pays if they still reach every multiprocessor.
+        let threads = launch.shape.rows() * launch.splits;
+        if columns == 1 && self.weight() == Weight::Medium && 2 * threads >= resident {
+            launch.threads = tuning.max_threads;
+            launch.kernel.max_threads = tuning.max_threads as u32;
+            launch.kernel.min_blocks = (tuning.resident_threads / tuning.max_threads) as u32;
+            launch.grid.0 = threads.div_ceil(launch.threads);
+        }
+        launch
     }
 }
 

@@ -155,6 +155,16 @@ impl Plan {
 
 const WARP: u64 = 32;
 
+/// What it costs for threads to bring their partial results together.
+#[derive(Clone, Copy, PartialEq)]
+enum Weight {
+    /// One number, in any order.
+    Light,
+    /// A few numbers, in any order.
+    Medium,
+    Heavy,
+}
+
 #[derive(Clone, Copy)]
 struct Planner<'a> {
     operator: &'a OperatorInfo,
@@ -185,6 +195,14 @@ impl Planner<'_> {
 
     fn acc_bytes(&self) -> u64 {
         self.operator.acc_size.max(1) as u64
+    }
+
+    fn weight(&self) -> Weight {
+        match self.grouping {
+            Grouping::Any if self.operator.acc_is_scalar => Weight::Light,
+            Grouping::Any if self.acc_bytes() <= 32 => Weight::Medium,
+            _ => Weight::Heavy,
+        }
     }
 
     /// The threads that a multiprocessor is planned to hold. A large accumulator needs more registers.

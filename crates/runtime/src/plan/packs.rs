@@ -1,6 +1,6 @@
 //! How a thread loads consecutive elements of a row.
 
-use super::{Grouping, Loads, Planner, Shape, WARP, floor_power};
+use super::{Grouping, Loads, Planner, Shape, WARP, Weight, floor_power};
 
 /// `fold` is instantiated up to here.
 pub const MAX_PACK: u64 = 64;
@@ -48,7 +48,7 @@ impl Planner<'_> {
         let (tuning, item) = (self.tuning, shape.item_bytes() * columns);
         let is_free = self.grouping == Grouping::Any;
         // A narrow team with short packs would use little of each cache line that a load touches.
-        let is_light = is_free && self.operator.acc_is_scalar && team >= tuning.least_lanes;
+        let is_light = self.weight() == Weight::Light && team >= tuning.least_lanes;
         let in_flight = if is_light { tuning.light_bytes_in_flight } else { tuning.heavy_bytes_in_flight };
         // Half as many threads must each load twice as much.
         let in_flight = in_flight

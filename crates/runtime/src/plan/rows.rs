@@ -1,7 +1,7 @@
 //! Rows whose own elements are close together, so that the threads of a team lie along them.
 
 use super::packs::{MAX_PACK, Packs};
-use super::{Grouping, Launch, Loads, Planner, Shape, Strategy, WARP, floor_power};
+use super::{Grouping, Launch, Loads, Planner, Shape, Strategy, WARP, Weight, floor_power};
 
 /// Rows up to this long, such as pixels and points, get a kernel for their exact length.
 const MAX_FIXED_LENGTH: u64 = 4;
@@ -29,7 +29,8 @@ impl Planner<'_> {
 
         let row_bytes = length * item;
         let to_fill_gpu = self.resident_threads(columns).div_ceil(rows).next_power_of_two();
-        let team = floor_power(row_bytes / tuning.bytes_per_thread)
+        let team = self
+            .best_team(row_bytes)
             .max(to_fill_gpu.min(floor_power(row_bytes / tuning.least_bytes_per_thread)));
         // Too few lanes would make each load of a warp touch too many cache lines.
         let team = team.max(floor_power(row_bytes / tuning.heavy_pack_bytes).min(tuning.least_lanes));
@@ -51,6 +52,19 @@ impl Planner<'_> {
             self.in_shares(self.base(Strategy::ByLanes, shape, columns, packs), WARP, tuning.ordered_waves, 2)
         } else {
             self.by_blocks(self.base(Strategy::ByBlocks, shape, columns, packs), rows, team)
+        }
+    }
+
+    /// The threads for a row, when there are rows enough to fill the GPU. Larger teams read longer stretches
+    /// of memory at once and end closer together, but meet more often.
+    fn best_team(&self, row_bytes: u64) -> u64 {
+        let (tuning, team) = (self.tuning, floor_power(row_bytes / self.tuning.bytes_per_thread));
+        match self.weight() {
+            Weight::Light => floor_power(row_bytes / tuning.light_bytes_in_flight),
+            Weight::Medium => {
+                team.max(floor_power(row_bytes / tuning.medium_bytes_per_thread).min(tuning.medium_team))
+            }
+            Weight::Heavy => team,
         }
     }
 
@@ -100,11 +114,14 @@ impl Planner<'_> {
         let is_one_tile = (tile_bytes / 2 + 1..=tuning.bytes_for_one_block).contains(&(length * item));
         launch.threads = team.min(launch.threads >> u32::from(is_small && !is_one_tile)).max(WARP);
 
-        // One wave of blocks that nearly fills the GPU is best. Failing that, many waves.
+        // One wave of blocks that nearly fills the GPU is best. Failing that, many waves. Where blocks meet
+        // cheaply and would still have several tiles each, only a full wave beats many.
         let resident = self.resident_threads(columns) / launch.threads;
         let one_wave = resident / rows;
+        let is_long = rows * length * item >= 4 * tile_bytes * tuning.waves * resident;
+        let spare = if self.weight() == Weight::Light && is_long { 0 } else { resident / 10 };
         let wanted =
-            if one_wave * rows * 10 >= resident * 9 { one_wave } else { tuning.waves * resident / rows };
+            if resident - one_wave * rows <= spare { one_wave } else { tuning.waves * resident / rows };
         let worthwhile = if length * item <= tuning.bytes_for_one_block {
             1
         } else {

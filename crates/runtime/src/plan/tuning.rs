@@ -11,7 +11,11 @@ pub struct Tuning {
     pub heavy_bytes_in_flight: u64,
     /// What a thread reduces when there are rows enough to fill the GPU.
     pub bytes_per_thread: u64,
-    /// What a thread reduces when there are not.
+    /// The same for an accumulator of a few numbers.
+    pub medium_bytes_per_thread: u64,
+    /// The largest team that is worth making for that.
+    pub medium_team: u64,
+    /// What a thread reduces when there are too few rows to fill the GPU.
     pub least_bytes_per_thread: u64,
     /// The fewest lanes that share a row which has work for them all.
     pub least_lanes: u64,
@@ -51,6 +55,8 @@ pub static TUNING: Tuning = Tuning {
     light_bytes_in_flight: 128,
     heavy_bytes_in_flight: 64,
     bytes_per_thread: 512,
+    medium_bytes_per_thread: 256,
+    medium_team: 128,
     least_bytes_per_thread: 32,
     least_lanes: 8,
     bytes_for_one_block: 64 << 10,
@@ -58,7 +64,7 @@ pub static TUNING: Tuning = Tuning {
     column_bytes: 4,
     column_tile_bytes: 64,
     waves: 8,
-    column_waves: 2,
+    column_waves: 4,
     ordered_waves: 32,
     segment_threads: 128,
     threads: 256,
