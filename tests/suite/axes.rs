@@ -176,6 +176,7 @@ for_probes! { every_strategy:
     compose_u8 u8, Compose;
     tree_u16 u16, TreeHash;
     tree_u32 u32, TreeHash;
+    histogram_24_bytes u32, Histogram<6>;
     histogram_160_bytes u8, Histogram<40>;
 }
 

@@ -29,6 +29,7 @@ fn any_lengths<T: Element, P: Probe + Reduction<T>>() {
         ("tiny", offsets(1, len / 16, || random.u64(..6))),
         ("equal", offsets(0, len, || 256)),
         ("medium", offsets(5, len, || random.u64(..9000))),
+        ("long and empty", offsets(7, len, || random.u64(..100_000) * random.u64(..2))),
         ("power law", offsets(0, len, || random.u64(..1 << 17) >> random.u32(..18))),
         ("one huge", one_huge),
     ];
@@ -47,6 +48,7 @@ for_probes! { any_lengths:
     compose_u16 u16, Compose;
     tree_u32 u32, TreeHash;
     tree_3_bytes [u8; 3], TreeHash;
+    histogram_24_bytes u32, Histogram<6>;
     histogram_160_bytes u16, Histogram<40>;
 }
 
@@ -76,7 +78,7 @@ fn bad_offsets_are_named_and_the_device_goes_on() {
     let (device, len) = (device(), 1u64 << 20);
     let buffer = device.upload(&vec![1u32; len as usize]).unwrap();
     let sums = |offsets: &[u64]| device.reduce_segments(&Sum, &buffer, &device.upload(offsets)?)?.to_vec();
-    for padding in [0, 5000] {
+    for padding in [0, 30, 5000] {
         let padded = |offsets: &[u64]| [&vec![0; padding][..], offsets].concat();
         let bad = |begin, end| Err(Error::BadOffsets { segment: padding as u64 + 1, begin, end, len });
         assert_eq!(sums(&padded(&[0, 9, 4, 20])), bad(9, 4));

@@ -105,6 +105,7 @@ impl KernelKey {
             Strategy::ByLanes => ("by_lanes", "reduce_by_lanes"),
             Strategy::ByBlocks => ("by_blocks", "reduce_by_blocks"),
             Strategy::FewSegments => ("segments", "reduce_few_segments"),
+            Strategy::BlockSegments => ("segments", "reduce_block_segments"),
             Strategy::ShortSegments => ("segments", "reduce_short_segments"),
             Strategy::LongSegments => ("segments", "reduce_long_segments"),
         };
@@ -144,8 +145,7 @@ extern "C" __global__ void __launch_bounds__({max_threads}, {min_blocks})
     /// The packs that the kernel gives to the operator's own `fold`.
     fn fold_sizes(&self) -> Vec<usize> {
         let Kernel { strategy, grouping, pack, length, merges, .. } = self.kernel;
-        let only_full =
-            grouping == Grouping::Any && matches!(strategy, Strategy::ByBlocks | Strategy::FewSegments);
+        let only_full = grouping == Grouping::Any && strategy.is_by_blocks();
         let is_used = |size: u32| match length {
             _ if merges || grouping == Grouping::Pairwise => false,
             0 if only_full => size == pack,

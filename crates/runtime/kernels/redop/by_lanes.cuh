@@ -27,6 +27,11 @@ void reduce_short_rows(const Op& op, const ProblemOf<Config>& problem) {
   };
   wait_for_previous_kernel();
   if constexpr (Config::in_one_line) {
+    // Elements narrower than a register leave too few bytes in flight, so L2 is filled for a later block.
+    if constexpr (Config::loads == Loads::Strided && Config::Inputs::bytes * Config::columns < 4) {
+      const u64 coming = first + problem.span + threadIdx.x * (Config::unroll - 1);
+      if (coming < problem.rows.value) Rows::first(problem).later(coming).prefetch();
+    }
     load_all([row = Rows::first(problem).later(first)](u32 distance) { return row.later(distance); });
   } else {
     load_all([&](u32 distance) { return Rows::number(problem, first + distance); });

@@ -70,7 +70,7 @@ struct Problem {
   Destination outputs[output_count];
   u64 length;  // Of each row.
   u64 count;   // What `finish` is told. It differs from `length` when partial results are merged.
-  u64 span;    // The elements in one share of a row.
+  u64 span;    // The elements in one share of a row. For short rows, how many rows ahead to prefetch.
   u64 splits;  // The shares in a row.
   u64 lanes;   // In a team.
   Divisor rows;

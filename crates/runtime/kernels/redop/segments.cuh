@@ -2,7 +2,7 @@
 //
 // `reduce_short_segments` does every segment of up to `problem.span` elements, with teams that suit each
 // one's length. It cuts longer ones into pieces and queues those. `reduce_long_segments` then deals the
-// pieces out.
+// pieces out. Where segments are long on average, `reduce_block_segments` is the first kernel instead.
 #pragma once
 
 #include "redop/by_blocks.cuh"
@@ -130,6 +130,19 @@ void reduce_short_segments(const Op& op, const ProblemOf<Config>& problem) {
       }
     }
   }
+}
+
+// Each block takes one segment, of up to `problem.span` elements for each of its warps.
+template <class Config, class Op>
+void reduce_block_segments(const Op& op, const ProblemOf<Config>& problem) {
+  wait_for_previous_kernel();
+  const Segment segment = checked(op, problem, blockIdx.x, read_segment(problem, blockIdx.x));
+  u64 length = segment.length();
+  if (length > problem.span * (blockDim.x / warp_size)) {
+    if (__syncthreads_or(threadIdx.x < warp_size && enqueue(problem, blockIdx.x, length))) return;
+    length = 0;
+  }
+  reduce_row_by_blocks<Config>(op, problem, row_of<Config, Op>(problem, blockIdx.x, segment), length, length);
 }
 
 // Partial results that other blocks wrote during this launch, so they are read past the L1 cache.

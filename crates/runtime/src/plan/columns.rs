@@ -43,7 +43,8 @@ impl Planner<'_> {
         let mut launch = self.in_shares(launch, 1, if fills_one_wave { 1 } else { tuning.column_waves }, 4);
         // Wider blocks read longer stretches at once, which pays if they still reach every multiprocessor.
         let threads = launch.shape.rows() * launch.splits;
-        if columns == 1 && self.weight() == Weight::Medium && 2 * threads >= resident {
+        let is_word_each = columns == 1 && item >= 4;
+        if is_word_each && self.weight() == Weight::Medium && 2 * threads >= resident {
             launch.threads = tuning.max_threads;
             launch.kernel.max_threads = tuning.max_threads as u32;
             launch.kernel.min_blocks = (tuning.resident_threads / tuning.max_threads) as u32;

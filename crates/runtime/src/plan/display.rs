@@ -31,6 +31,7 @@ impl Display for Launch {
             Strategy::FewSegments => {
                 write!(formatter, "up to {} blocks of {threads} threads a segment", self.splits)
             }
+            Strategy::BlockSegments => write!(formatter, "{threads} threads a segment"),
             Strategy::ShortSegments => write!(formatter, "{} segments a warp", self.lanes),
             Strategy::LongSegments => write!(formatter, "segments over {} elements in pieces", self.span),
         }?;

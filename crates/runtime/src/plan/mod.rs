@@ -27,8 +27,16 @@ pub enum Strategy {
     ByLanes,
     ByBlocks,
     FewSegments,
+    BlockSegments,
     ShortSegments,
     LongSegments,
+}
+
+impl Strategy {
+    /// Whether a whole block works on one row.
+    pub fn is_by_blocks(self) -> bool {
+        matches!(self, Self::ByBlocks | Self::FewSegments | Self::BlockSegments)
+    }
 }
 
 /// See `problem.cuh` for this and the next.
@@ -225,7 +233,7 @@ impl Planner<'_> {
 
         let max_threads = match strategy {
             // Each warp leaves an accumulator in shared memory.
-            Strategy::ByBlocks | Strategy::FewSegments => {
+            _ if strategy.is_by_blocks() => {
                 self.tuning.max_threads.min(floor_power((32 << 10) / (self.acc_bytes() * columns)) * WARP)
             }
             Strategy::ShortSegments | Strategy::LongSegments => self.tuning.segment_threads,

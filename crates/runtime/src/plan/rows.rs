@@ -58,14 +58,16 @@ impl Planner<'_> {
     /// The threads for a row, when there are rows enough to fill the GPU. Larger teams read longer stretches
     /// of memory at once and end closer together, but meet more often.
     fn best_team(&self, row_bytes: u64) -> u64 {
-        let (tuning, team) = (self.tuning, floor_power(row_bytes / self.tuning.bytes_per_thread));
+        let least = floor_power(row_bytes / self.tuning.bytes_per_thread);
         match self.weight() {
-            Weight::Light => floor_power(row_bytes / tuning.light_bytes_in_flight),
-            Weight::Medium => {
-                team.max(floor_power(row_bytes / tuning.medium_bytes_per_thread).min(tuning.medium_team))
-            }
-            Weight::Heavy => team,
+            Weight::Light => floor_power(row_bytes / self.tuning.light_bytes_in_flight),
+            Weight::Medium => least.max(self.medium_team(row_bytes)),
+            Weight::Heavy => least,
         }
+    }
+
+    pub(super) fn medium_team(&self, row_bytes: u64) -> u64 {
+        floor_power(row_bytes / self.tuning.medium_bytes_per_thread).min(self.tuning.max_medium_team)
     }
 
     pub(super) fn short_rows(&self, shape: Shape, columns: u64, loads: Loads) -> Launch {
@@ -82,6 +84,8 @@ impl Planner<'_> {
         launch.kernel.length = if length <= MAX_FIXED_LENGTH { length as u32 } else { 0 };
         launch.kernel.in_one_line = launch.shape.kept.len() == 1;
         launch.grid.0 = launch.grid.0.div_ceil(unroll);
+        launch.span =
+            (self.tuning.prefetch_bytes / (length * item).max(1)).next_multiple_of(launch.threads * unroll);
         launch
     }
 

@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::{Launch, Loads, Planner, Shape, Strategy, WARP, floor_power};
+use super::{Launch, Loads, Planner, Shape, Strategy, WARP, Weight, floor_power};
 
 /// The queue of pieces has at most twice this many entries, however long the input.
 const MAX_PIECES: u64 = 1 << 14;
@@ -15,8 +15,8 @@ impl Planner<'_> {
         // A segment can start anywhere, as a row does that is one element after an aligned one.
         let mut anywhere = shape.clone();
         anywhere.starts = [1; _];
-        let base = |strategy| {
-            let mut packs = self.packs(&anywhere, 1, WARP << u32::from(strategy == Strategy::FewSegments));
+        let base = |strategy: Strategy| {
+            let mut packs = self.packs(&anywhere, 1, WARP << u32::from(strategy.is_by_blocks()));
             if packs.loads == Loads::Aligned && shape.reduced.len() > 1 {
                 packs.loads = Loads::Shifted;
             }
@@ -56,6 +56,12 @@ impl Planner<'_> {
         let mut long = short.clone();
         long.kernel.strategy = Strategy::LongSegments;
         long.grid.0 = short.splits.min(2 * warps).div_ceil(warps_per_block);
+        // Tiny segments waste a block each, but there are few if the mean is long.
+        let team = self.medium_team(length * item / count);
+        if self.weight() != Weight::Heavy && team > WARP {
+            let kernel = base(Strategy::BlockSegments).kernel;
+            short = Launch { kernel, grid: (count, 1), threads: team, ..short };
+        }
         [short, long].into()
     }
 }

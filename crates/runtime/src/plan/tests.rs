@@ -35,6 +35,18 @@ fn each_kind_of_shape_gets_its_strategy() {
 }
 
 #[test]
+fn segments_get_a_strategy_for_their_mean_length() {
+    let first = |count, order| {
+        let plan = Target::new(90, 132).plan_segments::<f32, _>(&Sum, 1 << 26, count, order).unwrap().0;
+        plan.launches[0].kernel.strategy
+    };
+    assert_eq!(first(2, Order::Fastest), Strategy::FewSegments);
+    assert_eq!(first(10_000, Order::Fastest), Strategy::BlockSegments);
+    assert_eq!(first(10_000, Order::Pairwise), Strategy::ShortSegments);
+    assert_eq!(first(1_000_000, Order::Fastest), Strategy::ShortSegments);
+}
+
+#[test]
 fn launches_fit_the_gpu_and_scratch_does_not_grow_with_the_input() {
     let mut random = fastrand::Rng::with_seed(1);
     for turn in 0..600 {

@@ -14,7 +14,7 @@ pub struct Tuning {
     /// The same for an accumulator of a few numbers.
     pub medium_bytes_per_thread: u64,
     /// The largest team that is worth making for that.
-    pub medium_team: u64,
+    pub max_medium_team: u64,
     /// What a thread reduces when there are too few rows to fill the GPU.
     pub least_bytes_per_thread: u64,
     /// The fewest lanes that share a row which has work for them all.
@@ -23,6 +23,8 @@ pub struct Tuning {
     pub bytes_for_one_block: u64,
     /// What each of several blocks reduces at least.
     pub least_bytes_per_block: u64,
+    /// How far ahead short rows are prefetched. Much further, and L2 would drop them again.
+    pub prefetch_bytes: u64,
     /// The bytes of one load across neighbouring columns.
     pub column_bytes: u64,
     /// What a thread loads at once from columns.
@@ -56,11 +58,12 @@ pub static TUNING: Tuning = Tuning {
     heavy_bytes_in_flight: 64,
     bytes_per_thread: 512,
     medium_bytes_per_thread: 256,
-    medium_team: 128,
+    max_medium_team: 128,
     least_bytes_per_thread: 32,
     least_lanes: 8,
     bytes_for_one_block: 64 << 10,
     least_bytes_per_block: 8 << 10,
+    prefetch_bytes: 1 << 20,
     column_bytes: 4,
     column_tile_bytes: 64,
     waves: 8,
