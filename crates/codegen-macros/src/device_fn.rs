@@ -1,9 +1,11 @@
 //! `#[device_fn]` on functions, `impl` blocks and traits.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::{
-    Ident, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Path, Signature, TraitItem, Type, parse_quote,
+    Ident, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Path, ReceiverKind, Signature, TraitItem, Type,
+    parse_quote,
 };
 
 use crate::body::Owner;
@@ -112,11 +114,37 @@ pub fn not_hidden_check(trait_path: &Path, name: &Ident, generics: &[&Ident]) ->
     }
 }
 
+/// Method lookup tries `self`, `&self` and `&mut self` in that order, so a trait's method can be found before
+/// an inherent one that borrows. Beside a decoy for each earlier step, such a trait makes a call ambiguous.
+fn found_first_check(item: &ImplItem) -> Option<TokenStream> {
+    let ImplItem::Fn(method) = item else { return None };
+    let ReceiverKind::Reference(_, _, mutability) = &method.sig.receiver()?.kind else { return None };
+    let mut name = method.sig.ident.clone();
+    name.set_span(generated_at(name.span()));
+    let earlier = [Some(quote!(self)), mutability.map(|_| quote!(&self))].into_iter().flatten();
+    let value = Ident::new("value", name.span());
+    let calls = earlier.map(|receiver| {
+        quote_spanned! {name.span()=> {
+            trait RenameThisOrCallsWouldReachTheOtherTrait: ::core::marker::Sized {
+                fn #name(#receiver) {}
+            }
+            impl<T> RenameThisOrCallsWouldReachTheOtherTrait for T {}
+            #value().#name();
+        }}
+    });
+    let check = format_ident!("__{}_is_found_first", name.unraw());
+    let conditions = method.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+    Some(quote! {
+        #(#conditions)* #[allow(warnings, dead_code, non_snake_case, clippy::all)] fn #check(#value: fn() -> Self) { #(#calls)* }
+    })
+}
+
 fn impl_block(mut block: ItemImpl, report: &mut Report) -> TokenStream {
     let name = type_name(&block.self_ty);
     let Some((path, _)) = block.trait_.clone() else {
+        let checks: Vec<_> = block.items.iter().filter_map(found_first_check).collect();
         let siblings = split_methods(&mut block, &Owner::Inherent(name), &quote!(Self), |_| quote!(), report);
-        block.items.extend(siblings.into_iter().map(ImplItem::Verbatim));
+        block.items.extend(siblings.into_iter().chain(checks).map(ImplItem::Verbatim));
         return block.into_token_stream();
     };
     let Some(last) = path.segments.last() else { return block.into_token_stream() };
