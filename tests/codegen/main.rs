@@ -76,7 +76,11 @@ snapshots! {
 #[test]
 fn the_other_templates_compile() {
     let few = segments::<[u8; 3]>(TreeHash, 2, Order::Pairwise);
-    compile_for_all(&[few, kernels::<u16>(Histogram::<100>, &[1 << 20, 3], 0, Order::Fastest)].concat());
+    let long = segments::<f32>(ArgMax, 1 << 14, Order::Fastest);
+    let columns = kernels::<f32>(Variance { ddof: 0 }, &[1 << 16, 4096], 0, Order::Fastest);
+    compile_for_all(
+        &[few, long, columns, kernels::<u16>(Histogram::<100>, &[1 << 20, 3], 0, Order::Fastest)].concat(),
+    );
 }
 
 #[test]
