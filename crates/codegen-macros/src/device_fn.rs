@@ -4,8 +4,8 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{
-    Ident, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Path, ReceiverKind, Signature, TraitItem, Type,
-    parse_quote,
+    Attribute, Ident, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Path, ReceiverKind, Signature, TraitItem,
+    Type, parse_quote,
 };
 
 use crate::body::Owner;
@@ -114,6 +114,11 @@ pub fn not_hidden_check(trait_path: &Path, name: &Ident, generics: &[&Ident]) ->
     }
 }
 
+/// What is generated for a method must exist only where the method does.
+fn cfg_attributes(attrs: &[Attribute]) -> impl Iterator<Item = &Attribute> {
+    attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"))
+}
+
 /// Method lookup tries `self`, `&self` and `&mut self` in that order, so a trait's method can be found before
 /// an inherent one that borrows. Beside a decoy for each earlier step, such a trait makes a call ambiguous.
 fn found_first_check(item: &ImplItem) -> Option<TokenStream> {
@@ -133,7 +138,7 @@ fn found_first_check(item: &ImplItem) -> Option<TokenStream> {
         }}
     });
     let check = format_ident!("__{}_is_found_first", name.unraw());
-    let conditions = method.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+    let conditions = cfg_attributes(&method.attrs);
     Some(quote! {
         #(#conditions)* #[allow(warnings, dead_code, non_snake_case, clippy::all)] fn #check(#value: fn() -> Self) { #(#calls)* }
     })
@@ -223,7 +228,7 @@ fn trait_definition(mut definition: ItemTrait, report: &mut Report) -> TokenStre
         }
         let mut sig = sibling_signature(&method.sig, sibling_name(&method.sig.ident));
         sig.generics.make_where_clause().predicates.push(parse_quote!(Self: ::core::marker::Sized));
-        let conditions = method.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+        let conditions = cfg_attributes(&method.attrs);
         siblings.push(TraitItem::Verbatim(quote! {
             #(#conditions)* #[doc(hidden)] #[allow(dead_code, clippy::type_complexity)] #sig;
         }));
