@@ -46,7 +46,7 @@ def of_runtime() -> Iterator[Wanted]:
     for strategy, _ in variants("runtime", "Strategy"):
         for grouping, _ in variants("runtime", "Grouping"):
             if ONLY_GROUPING.get(strategy, grouping) == grouping:
-                yield f"{strategy}, {grouping}", f"_{snake_case(strategy)}_", f"= Grouping::{grouping};"
+                yield f"{strategy}, {grouping}", f"(^|_){snake_case(strategy)}_", f"= Grouping::{grouping};"
     for loads, _ in variants("runtime", "Loads"):
         yield f"{loads} loads", "^reduce_", f"= Loads::{loads};"
     for spacing, _ in variants("runtime", "Spacing"):
@@ -54,6 +54,8 @@ def of_runtime() -> Iterator[Wanted]:
     yield "tiles that wrap", "^reduce_long_tiles", "wraps = true"
     for choice in ["in_clusters = true", "crosses_runs = true", "Index = u32", "Index = u64"]:
         yield f"a map with {choice}", "^reduce_then_map_", choice
+    for choice in ["has_windows", "fills_down", "drains_down", "in_scratch", "copies_words", "takes_carries"]:
+        yield f"a scan that {choice}", "^scan_", f"{choice} = true"
     yield "an output with jumps", "^reduce_", r"Copy, \d>"
     yield "a second kernel that merges", "^reduce_", "Merging<"
 

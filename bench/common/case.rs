@@ -84,6 +84,20 @@ impl Case {
         (shape, layouts)
     }
 
+    /// For its line of JSON. `kind` names the operator and the type.
+    pub fn describe(&self, kind: &str) -> serde_json::Value {
+        let layout =
+            |layout: &Layout| serde_json::json!({"offset": layout.offset, "strides": layout.strides});
+        let (axes, segments) = match &self.over {
+            Over::Axes(axes) => (Some(axes), None),
+            Over::Segments(mix, _) => (None, Some(format!("{} segments, {mix}", self.outputs()))),
+        };
+        serde_json::json!({
+            "kind": kind, "order": format!("{:?}", self.order), "shape": self.shape,
+            "layouts": self.layouts.iter().map(layout).collect::<Vec<_>>(), "axes": axes, "segments": segments,
+        })
+    }
+
     /// Of the inputs, any offsets and the results.
     pub fn touched_bytes(&self, element_bytes: usize, result_bytes: usize) -> usize {
         let of_offsets = if matches!(self.over, Over::Segments(..)) { 8 * self.outputs() } else { 0 };

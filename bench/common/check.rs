@@ -1,5 +1,6 @@
 //! Checking some of a call's results.
 
+use half::bf16;
 use redop::__private::{Prim, Type, Value};
 use redop::DeviceValue;
 
@@ -11,6 +12,10 @@ fn agree(ty: &Type, found: &Value, expected: &Value, slack: f64) -> bool {
     match (ty, found, expected) {
         (Type::Scalar(Prim::F32), &Value::Bits(a), &Value::Bits(b)) => {
             near(f32::from_bits(a as u32).into(), f32::from_bits(b as u32).into())
+        }
+        (Type::Scalar(Prim::Bf16), &Value::Bits(a), &Value::Bits(b)) => {
+            // A result that differs in its last bits may round the other way.
+            a.abs_diff(b) == 1 || near(bf16::from_bits(a as u16).into(), bf16::from_bits(b as u16).into())
         }
         (Type::Scalar(Prim::F64), &Value::Bits(a), &Value::Bits(b)) => {
             near(f64::from_bits(a as u64), f64::from_bits(b as u64))

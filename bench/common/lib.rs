@@ -2,8 +2,11 @@
 
 #![allow(missing_docs, reason = "it is not published")]
 
+pub mod arrays;
 pub mod case;
 pub mod check;
+pub mod copies;
+pub mod cub;
 pub mod draw;
 pub mod operators;
 pub mod random;

@@ -1,6 +1,7 @@
 //! Times calls by replaying a CUDA graph of them, with a cold L2 cache.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use cudarc::driver::CudaStream;
 use cudarc::driver::sys::{CUevent_flags, CUgraphInstantiate_flags, CUstreamCaptureMode};
@@ -12,6 +13,18 @@ use crate::Result;
 /// The calls in a graph, for every contender, unless the input is small. `peers/timing.py` has the same two.
 pub const CALLS: usize = 4;
 const REPLAYS: usize = 7;
+
+/// Times a call, which it is given a way to queue, in microseconds.
+pub type Clock<'a> = &'a dyn Fn(&mut dyn FnMut(usize) -> Result) -> Result<f64>;
+
+/// The best of three runs, in microseconds.
+pub fn time_on_cpu(queue: &mut dyn FnMut(usize) -> Result) -> Result<f64> {
+    let mut time = |_| {
+        let start = Instant::now();
+        queue(0).map(|()| start.elapsed().as_secs_f64() * 1e6)
+    };
+    Ok((0..3).map(&mut time).collect::<Result<Vec<_>>>()?.into_iter().fold(f64::MAX, f64::min))
+}
 
 pub struct Timer {
     device: Device,

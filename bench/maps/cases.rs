@@ -1,12 +1,12 @@
 //! The calls that are timed, and the memory that each must move.
 
 use redop_bench::case::{Case, Layout, Over, row_major};
+use redop_bench::copies::GIB;
 use redop_bench::draw::draw;
 use redop_runtime::Order;
 
 use crate::jobs::Job;
 
-pub const GIB: usize = 1 << 30;
 const SURVEY_BYTES: usize = 256 << 20;
 const SURVEY_CASES_PER_TYPE: u64 = 30;
 /// What the largest cluster of an H100 holds, with two blocks on each multiprocessor.
@@ -90,11 +90,6 @@ impl MapCase {
     }
 
     pub fn describe(&self) -> serde_json::Value {
-        let Case { name, order, shape, layouts, .. } = &self.case;
-        let kind: Vec<_> = name.split('/').skip(1).take(2).collect();
-        serde_json::json!({
-            "kind": kind.join(", "), "order": format!("{order:?}"), "shape": shape, "axes": self.axes(),
-            "layouts": [{"offset": layouts[0].offset, "strides": layouts[0].strides}], "segments": null,
-        })
+        self.case.describe(&self.case.name.split('/').skip(1).take(2).collect::<Vec<_>>().join(", "))
     }
 }

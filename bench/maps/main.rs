@@ -20,10 +20,11 @@ use clap::Parser;
 use half::bf16;
 use redop::Scalar;
 use redop_bench::Result;
-use redop_bench::timer::{CALLS, Timer};
+use redop_bench::copies::time_copies;
+use redop_bench::timer::Timer;
 use redop_runtime::Device;
 
-use cases::{GIB, MapCase};
+use cases::MapCase;
 use run::Data;
 
 #[derive(Parser)]
@@ -62,25 +63,6 @@ fn run_all<T: Scalar<Real = f32, Magnitude = T>>(
         });
         println!("{line}");
     }
-    Ok(())
-}
-
-/// The faster of the driver's copy and a kernel's sets the limit.
-fn time_copies(device: &Device, timer: &Timer) -> Result {
-    let report = |who: &str, micros: f64| {
-        println!("{}", serde_json::json!({"case": "copy", "who": who, "micros": micros, "bytes": 2 * GIB}));
-    };
-    let values = redop_bench::random::generate::<f32>(GIB, redop_bench::random::normal);
-    let (source, mut target) = (device.upload(&values)?, device.zeros::<f32>(values.len())?);
-    let same = redop::closure!(|x: f32| x);
-    device.map_into(&same, &source, &mut target)?;
-    report("redop", timer.time(CALLS, &mut |_| Ok(device.map_into(&same, &source, &mut target)?))?);
-
-    let stream = device.stream().ok_or("timing needs a GPU")?.cu_stream();
-    let (from, to) = source.device_ptr().zip(target.device_ptr()).ok_or("timing needs a GPU")?;
-    // SAFETY: both buffers have that size, were last used on that stream, and outlive the replays.
-    let mut copy = |_| Ok(unsafe { cudarc::driver::result::memcpy_dtod_async(to, from, GIB, stream) }?);
-    report("the driver", timer.time(CALLS, &mut copy)?);
     Ok(())
 }
 

@@ -5,11 +5,12 @@ use redop::closure;
 use redop::prelude::*;
 use redop_bench::Result;
 use redop_bench::case::{Layout, row_major};
+use redop_bench::copies::GIB;
 use redop_bench::random::{generate, normal};
 use redop_bench::timer::{CALLS, Timer};
 use redop_runtime::{Buffer, Device, View};
 
-use crate::cases::{GIB, MapCase};
+use crate::cases::MapCase;
 use crate::jobs::{Arrays, Job};
 
 /// The calls in a graph, for an input that takes microseconds. `peers/maps.py` has the same.

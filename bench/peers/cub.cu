@@ -4,6 +4,7 @@
 #include <cuda_bf16.h>
 
 #include <cub/cub.cuh>
+#include <cuda/iterator>
 
 namespace {
 
@@ -12,6 +13,20 @@ struct AddAsFloat {
   __device__ float operator()(A a, B b) const {
     return static_cast<float>(a) + static_cast<float>(b);
   }
+};
+
+struct Widen {
+  template <class T>
+  __device__ float operator()(T x) const {
+    return static_cast<float>(x);
+  }
+};
+
+// Divides by multiplying, which is exact for positions and lengths below 2^31.
+struct RowOf {
+  unsigned long long reciprocal;
+
+  __device__ int operator()(int position) const { return static_cast<int>(__umul64hi(position, reciprocal)); }
 };
 
 constexpr int threads = 512, unroll = 4;
@@ -34,7 +49,7 @@ __global__ void __launch_bounds__(threads) read_all(const uint4* input, size_t c
 
 }  // namespace
 
-// Mirrors `Call` in `src/cub.rs`.
+// Mirrors `Call` in `common/cub.rs`.
 struct Call {
   void* scratch;
   size_t scratch_bytes;
@@ -59,6 +74,18 @@ int arg_max_rows(Call& call) {
                                             static_cast<const T*>(call.input),
                                             static_cast<cuda::std::pair<int, T>*>(call.output), call.rows,
                                             static_cast<int>(call.length), call.stream);
+}
+
+// CUB has no scan of rows, so each element gets its row's number as a key, from no memory.
+template <class T, class Input>
+int scan_rows(Call& call, Input input) {
+  const int count = static_cast<int>(call.rows * call.length);
+  T* const output = static_cast<T*>(call.output);
+  if (call.rows == 1)
+    return cub::DeviceScan::InclusiveSum(call.scratch, call.scratch_bytes, input, output, count, call.stream);
+  const auto keys = cuda::transform_iterator(cuda::counting_iterator(0), RowOf{~0ull / call.length + 1});
+  return cub::DeviceScan::InclusiveSumByKey(call.scratch, call.scratch_bytes, keys, input, output, count,
+                                            cuda::std::equal_to<>{}, call.stream);
 }
 
 extern "C" {
@@ -88,6 +115,13 @@ int sum_rows_f32(Call& call) {
   return cub::DeviceSegmentedReduce::Sum(
       call.scratch, call.scratch_bytes, static_cast<const float*>(call.input),
       static_cast<float*>(call.output), call.rows, static_cast<int>(call.length), call.stream);
+}
+
+int scan_rows_f32(Call& call) { return scan_rows<float>(call, static_cast<const float*>(call.input)); }
+
+int scan_rows_bf16(Call& call) {
+  return scan_rows<__nv_bfloat16>(
+      call, cuda::transform_iterator(static_cast<const __nv_bfloat16*>(call.input), Widen{}));
 }
 
 int sum_rows_bf16(Call& call) { return sum_rows<__nv_bfloat16>(call); }

@@ -24,7 +24,7 @@ import torch
 import triton
 import triton_kernels
 from cases import BYTES, CELLS, Cell
-from timing import report, reporting_failure, time_call, time_graph
+from timing import report, reporting_failure, time_call, time_graph, time_jax
 from triton_kernels import Results
 
 DTYPES = {"f32": torch.float32, "bf16": torch.bfloat16}
@@ -114,13 +114,6 @@ def run_jax(cells: list[Cell], data: dict[str, torch.Tensor]) -> None:
             .compile()
         )
 
-    def seconds(function: Any, x: jax.Array, calls: int) -> float:
-        start = time.perf_counter()
-        for _ in range(calls):
-            results = function(x)
-        jax.block_until_ready(results)
-        return time.perf_counter() - start
-
     arrays = {name: jnp.from_dlpack(values) for name, values in data.items()}
     with ThreadPoolExecutor(8) as pool:
         functions = list(pool.map(compile_for, cells))
@@ -135,9 +128,7 @@ def run_jax(cells: list[Cell], data: dict[str, torch.Tensor]) -> None:
             if cell.operator == "ArgMax":
                 found = float(same.select(0 if cell.axes == (1,) else 1, -1).flatten()[int(result[-1])])
             check(cell, "JAX", same, found)
-            # JAX has no events, so the cost of waiting is taken out by difference.
-            few, many = (min(seconds(function, x, calls) for _ in range(3)) for calls in (2, 42))
-            report(cell.name, "JAX", (many - few) / 40 * 1e6, cell.input_bytes + result.nbytes)
+            report(cell.name, "JAX", time_jax(partial(function, x)), cell.input_bytes + result.nbytes)
     print(json.dumps({"JAX": jax.__version__}))
 
 

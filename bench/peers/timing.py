@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -52,3 +53,18 @@ def time_graph(call: Callable[[int], object], calls: int = CALLS, replays: int =
 
 def time_call(call: Callable[[], object], replays: int = REPLAYS) -> float:
     return time_graph(lambda _: call(), replays=replays)
+
+
+def time_jax(call: Callable[[], object], calls: int = 40) -> float:
+    """JAX has no events, so the cost of waiting is taken out by difference."""
+    import jax
+
+    def seconds(count: int) -> float:
+        start = time.perf_counter()
+        for _ in range(count):
+            results = call()
+        jax.block_until_ready(results)
+        return time.perf_counter() - start
+
+    few, many = (min(seconds(count) for _ in range(3)) for count in (2, 2 + calls))
+    return (many - few) / calls * 1e6

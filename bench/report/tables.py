@@ -5,6 +5,7 @@ from statistics import geometric_mean
 from map_tables import map_rows, map_survey
 from markdown import table
 from results import Results, axis_cells, label
+from scan_tables import cpu_scans, other_scans, scan_shapes, scan_survey
 from survey_tables import cliffs, cpu_survey, survey
 
 
@@ -170,6 +171,9 @@ PARTS = {
     "segments/": [others],
     "rows/": [map_rows],
     "map survey/": [map_survey],
+    "scan/": [scan_shapes, other_scans],
+    "scan survey/": [scan_survey],
+    "cpu scan/": [cpu_scans],
     "cpu/": [cpu],
     "cpu survey/": [cpu_survey],
     "ranks/": [scatter, collectives],

@@ -3,13 +3,14 @@
 use redop::ops::*;
 use redop::prelude::*;
 use redop_bench::check::check_samples;
+use redop_bench::cub::Cub;
 use redop_bench::operators::Drawdown;
 use redop_runtime::{Device, Order};
 
 use crate::Result;
 use crate::case::{Case, check_rows};
 use crate::contender::{Contender, Shape, element};
-use crate::cub::{Cub, Job};
+use crate::cub::Job;
 use crate::data::{BYTES, Data, Inputs};
 
 /// What the bare read kernel computes.
@@ -56,7 +57,7 @@ fn bare_read<'a>(cub: &Cub, data: &'a Data<f32>, blocks: usize) -> Result<Conten
     Ok(Contender {
         who: format!("bare read, {blocks} blocks"),
         bytes: BYTES,
-        ..cub.contender(job, data, check)?
+        ..job.contender(cub, data, check)?
     })
 }
 
@@ -95,7 +96,7 @@ pub fn cases(inputs: &Inputs) -> Vec<Case<'_>> {
             Case::of_redop(format!("size/{}", 1 << power), data, Sum, shape.clone(), Order::Fastest).beside(
                 move |cub| {
                     let sampled = shape.clone();
-                    cub.contender(Job::of_rows("sum", &shape), data, move |sums| {
+                    Job::of_rows("sum", &shape).contender(cub, data, move |sums| {
                         check_rows(data, Sum, &sampled, |at| element(&data.device, sums, at))
                     })
                 },

@@ -76,7 +76,7 @@ fn cells<'a, T: Scalar<Wide = f32>>(ty: &'static str, data: &'a Data<T>) -> Vec<
                 let check = move |sums: &Buffer<f32>| {
                     check_rows(data, Sum, &sampled, |at| element(&data.device, sums, at))
                 };
-                cub.contender(Job::of_rows(&format!("sum_rows_{ty}"), &summed), data, check)
+                Job::of_rows(&format!("sum_rows_{ty}"), &summed).contender(cub, data, check)
             });
             best = best.beside(move |cub| {
                 let sampled = searched.clone();
@@ -84,7 +84,7 @@ fn cells<'a, T: Scalar<Wide = f32>>(ty: &'static str, data: &'a Data<T>) -> Vec<
                 let check = move |pairs: &Buffer<Pair<T>>| {
                     check_rows(data, ArgMax, &sampled, |at| element(&data.device, pairs, at).map(indexed))
                 };
-                cub.contender(Job::of_rows(&format!("arg_max_rows_{ty}"), &searched), data, check)
+                Job::of_rows(&format!("arg_max_rows_{ty}"), &searched).contender(cub, data, check)
             });
         }
         cases.extend([

@@ -5,11 +5,11 @@ use std::rc::Rc;
 
 use redop::prelude::*;
 use redop_bench::check::check_samples;
+use redop_bench::cub::Cub;
 use redop_runtime::{Device, Order};
 
 use crate::Result;
 use crate::contender::{Contender, Shape, element};
-use crate::cub::Cub;
 use crate::data::Data;
 
 /// Allocates, compiles, and runs each contender once.

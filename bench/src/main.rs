@@ -13,6 +13,7 @@ mod segments;
 
 use clap::Parser;
 use rayon::prelude::*;
+use redop_bench::cub::Cub;
 use redop_bench::{Result, timer};
 use redop_runtime::Device;
 
@@ -34,14 +35,14 @@ fn main() -> Result {
         return cpu::run();
     }
     let device = Device::gpu(0)?;
-    let cub = options.cub.as_deref().map(cub::Cub::load).transpose()?;
+    let cub = options.cub.as_deref().map(Cub::load).transpose()?;
     let (nvrtc, driver) = (
         redop_runtime::inspect::nvrtc()?.0.to_string(),
         redop_runtime::inspect::driver_version()?.to_string(),
     );
     println!(
         "{}",
-        serde_json::json!({"gpu": device.to_string(), "NVRTC": nvrtc, "driver": driver, "CUB": cub.as_ref().map(cub::Cub::version)})
+        serde_json::json!({"gpu": device.to_string(), "NVRTC": nvrtc, "driver": driver, "CUB": cub.as_ref().map(Cub::version)})
     );
 
     let inputs = data::Inputs::new(&device)?;

@@ -56,7 +56,7 @@ fn case<'a>(name: &str, data: &'a Data<f32>, mut length: impl FnMut() -> u64) ->
             offsets: Some(data.device.upload(&offsets)?),
             ..Job::of_rows("sum_segments", &shape)
         };
-        cub.contender(job, data, move |sums| check(data, &offsets, sums))
+        job.contender(cub, data, move |sums| check(data, &offsets, sums))
     })
 }
 

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use half::bf16;
 use redop::ops::*;
 use redop::prelude::*;
+use redop_bench::arrays::Arrays;
 use redop_bench::operators::{Drawdown, Hash, MaxByLoop, Nearest};
 use redop_bench::random::{generate, normal};
 use redop_runtime::Device;
 
-use crate::run::{Arrays, Run, single, zipped};
+use crate::run::{Run, single, zipped};
 
 pub struct Kind {
     pub name: &'static str,

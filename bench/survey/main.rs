@@ -6,18 +6,16 @@ mod kinds;
 mod run;
 
 use std::collections::HashMap;
-use std::time::Instant;
 
 use clap::Parser;
 use rayon::prelude::*;
 use redop_bench::Result;
-use redop_bench::timer::{CALLS, Timer};
+use redop_bench::timer::{CALLS, Clock, Timer, time_on_cpu};
 use redop_runtime::Device;
 
 use kinds::Kind;
-use redop_bench::case::{Case, Over};
+use redop_bench::case::Case;
 use redop_bench::draw;
-use run::Clock;
 
 #[derive(Parser)]
 struct Options {
@@ -55,29 +53,6 @@ fn drawn(options: &Options, kinds: &[Kind]) -> Vec<Case> {
     (0..options.cases).into_par_iter().map(case).collect()
 }
 
-fn on_cpu(queue: &mut dyn FnMut(usize) -> Result) -> Result<f64> {
-    let mut time = |_| {
-        let start = Instant::now();
-        queue(0).map(|()| start.elapsed().as_secs_f64() * 1e6)
-    };
-    Ok((0..3).map(&mut time).collect::<Result<Vec<_>>>()?.into_iter().fold(f64::MAX, f64::min))
-}
-
-fn describe(case: &Case, kind: &Kind) -> serde_json::Value {
-    let layouts = case
-        .layouts
-        .iter()
-        .map(|layout| serde_json::json!({"offset": layout.offset, "strides": layout.strides}));
-    let (axes, segments) = match &case.over {
-        Over::Axes(axes) => (Some(axes), None),
-        Over::Segments(mix, _) => (None, Some(format!("{} segments, {mix}", case.outputs()))),
-    };
-    serde_json::json!({
-        "kind": kind.name, "order": format!("{:?}", case.order), "shape": case.shape,
-        "layouts": layouts.collect::<Vec<_>>(), "axes": axes, "segments": segments,
-    })
-}
-
 fn main() -> Result {
     let options = Options::parse();
     let device = if options.cpu { Device::cpu() } else { Device::gpu(0)? };
@@ -92,7 +67,7 @@ fn main() -> Result {
     let timer = device.is_gpu().then(|| Timer::new(&device)).transpose()?;
     let clock: Clock = &|queue| match &timer {
         Some(timer) => timer.time(CALLS, queue),
-        None => on_cpu(queue),
+        None => time_on_cpu(queue),
     };
     if device.is_gpu() {
         // Compiling is the slow part, and the only one that can share the machine.
@@ -106,7 +81,7 @@ fn main() -> Result {
         let kind = &kinds[case.kind];
         let run = |case: &Case| {
             (kind.run)(&device, case, Some(clock))
-                .map_err(|error| format!("{}: {error}", describe(case, kind)))
+                .map_err(|error| format!("{}: {error}", case.describe(kind.name)))
         };
         if device.is_gpu() && !flat_times.contains_key(&(case.kind, case.order)) {
             flat_times.insert((case.kind, case.order), run(&case.flat())?.micros / case.len() as f64);
@@ -116,7 +91,7 @@ fn main() -> Result {
             "case": case.name, "who": "redop", "micros": measured.micros,
             "bytes": case.touched_bytes(kind.element_bytes, kind.result_bytes),
             "flat_micros": flat_times.get(&(case.kind, case.order)).map(|each| each * case.len() as f64),
-            "call": describe(case, kind), "seed": options.seed, "plan": measured.plan,
+            "call": case.describe(kind.name), "seed": options.seed, "plan": measured.plan,
         });
         println!("{line}");
     }

@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use redop::prelude::*;
 use redop_bench::Result;
+use redop_bench::arrays::Arrays;
 use redop_bench::check::check_samples;
-use redop_runtime::{Buffer, Device, Input, View};
+use redop_bench::timer::Clock;
+use redop_runtime::{Device, Input};
 
 use redop_bench::case::{Case, Layout, Over};
-
-/// Times a call, which it is given a way to queue, in microseconds.
-pub type Clock<'a> = &'a dyn Fn(&mut dyn FnMut(usize) -> Result) -> Result<f64>;
 
 /// Runs a case once and, if it is given a clock, times it.
 pub type Run = Box<dyn Fn(&Device, &Case, Option<Clock>) -> Result<Measured> + Sync>;
@@ -18,29 +17,6 @@ pub type Run = Box<dyn Fn(&Device, &Case, Option<Clock>) -> Result<Measured> + S
 pub struct Measured {
     pub micros: f64,
     pub plan: String,
-}
-
-pub struct Arrays<T> {
-    pub host: Vec<T>,
-    on_device: Buffer<T>,
-}
-
-impl<T: DeviceValue> Arrays<T> {
-    pub fn new(device: &Device, host: Vec<T>) -> Arc<Self> {
-        Arc::new(Self { on_device: device.upload(&host).expect("the device has room"), host })
-    }
-
-    fn view(
-        &self,
-        is_on_device: bool,
-        shape: &[usize],
-        Layout { offset, strides }: &Layout,
-    ) -> Result<View<'_, T>> {
-        Ok(match is_on_device {
-            true => self.on_device.strided(*offset, shape, strides)?,
-            false => View::of_slice_strided(&self.host, *offset, shape, strides)?,
-        })
-    }
 }
 
 pub fn single<T: DeviceValue + 'static, Op: Reduction<T> + 'static>(op: Op, data: Arc<Arrays<T>>) -> Run {

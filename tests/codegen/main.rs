@@ -66,6 +66,7 @@ macro_rules! snapshots {
 mod collectives;
 mod language;
 mod maps;
+mod scans;
 
 snapshots! {
     sum_of_an_array: whole::<f32>(Sum);

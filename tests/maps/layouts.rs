@@ -3,13 +3,11 @@
 use fastrand::Rng;
 use redop::prelude::*;
 use redop::{DeviceFn, closure};
-use redop_runtime::{Buffer, Device, Error, Input, View, ViewMut};
-use redop_tests::layouts::{Layout, expected, random_axes, random_shape};
+use redop_runtime::{Device, Error, Input, View};
+use redop_tests::layouts::{Layout, ROOM, expected, random_axes, random_shape, spread, writable};
 use redop_tests::probes::{Compose, Element, Probe, Tally, TreeHash, random};
 use redop_tests::values::assert_same;
 use redop_tests::{device, sized};
-
-const ROOM: usize = 1 << 21;
 
 /// An operator whose result is one word, and a function that changes with that and with the element.
 fn probes<T: Element, P: Probe + Reduction<T>, U: Scalar>(
@@ -28,25 +26,6 @@ fn rows_of(shape: &[usize], axes: &[usize]) -> Vec<usize> {
     let mut rows = Layout { shape: shape.into(), ..Layout::row_major(0, &kept) };
     axes.iter().for_each(|&axis| rows.strides[axis] = 0);
     rows.positions().collect()
-}
-
-/// As [`Layout::random`], but with distinct elements.
-pub fn writable(random: &mut Rng, shape: &[usize]) -> Layout {
-    let is_distinct =
-        |layout: &Layout| shape.iter().zip(&layout.strides).all(|(&size, &stride)| size < 2 || stride != 0);
-    let mut layouts = std::iter::repeat_with(|| Layout::random(random, shape, ROOM));
-    layouts.find(|layout| shape.contains(&0) || is_distinct(layout)).unwrap()
-}
-
-pub fn view_mut<'a, T: DeviceValue>(layout: &Layout, buffer: &'a mut Buffer<T>) -> ViewMut<'a, T> {
-    buffer.strided_view_mut(layout.offset, &layout.shape, &layout.strides).unwrap()
-}
-
-/// What a buffer of zeros holds once `values` are written through `layout`. Some zeros follow the last.
-pub fn spread<T: DeviceValue>(layout: &Layout, values: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut all = vec![T::ZERO; layout.positions().max().unwrap_or(layout.offset) + 20];
-    layout.positions().zip(values).for_each(|(at, value)| all[at] = value);
-    all
 }
 
 /// `element` takes the position in each layout's buffer.
@@ -68,7 +47,7 @@ fn check<I: Input + Clone, U: DeviceValue, const N: usize>(
     let context = format!("{layouts:?} over {axes:?} to {output:?}; if that were dense, {plan}");
     let run = || -> Result<_, Error> {
         let (mut rows, mut out) = (device.zeros(results.len())?, device.zeros(mapped.len())?);
-        device.reduce_then_map_into(&op, input, axes, &f, &mut rows, view_mut(output, &mut out))?;
+        device.reduce_then_map_into(&op, input, axes, &f, &mut rows, output.view_mut(&mut out))?;
         Ok((rows.to_vec()?, out.to_vec()?))
     };
     let (found_results, found) = run().unwrap_or_else(|error| panic!("{context}: {error}"));
@@ -212,9 +191,7 @@ fn a_map_goes_from_any_layout_to_any_other() {
         let pairs = first.positions().zip(second.positions());
         let expected = spread(&output, pairs.map(|(a, b)| f.call((values[a], values[b]))));
         let mut out = device.zeros(expected.len()).unwrap();
-        device
-            .map_into(&f, (first.view(&buffer), second.view(&buffer)), view_mut(&output, &mut out))
-            .unwrap();
+        device.map_into(&f, (first.view(&buffer), second.view(&buffer)), output.view_mut(&mut out)).unwrap();
         assert_same(&out.to_vec().unwrap(), &expected, &format!("{first:?} and {second:?} to {output:?}"));
     }
 }
@@ -238,7 +215,7 @@ fn in_place_gives_what_a_new_buffer_gets() {
 
         let mut buffer = device.upload(&values).unwrap();
         device
-            .reduce_then_map_in_place(&op, view_mut(&layout, &mut buffer), &axes, &f, redop_runtime::Discard)
+            .reduce_then_map_in_place(&op, layout.view_mut(&mut buffer), &axes, &f, redop_runtime::Discard)
             .unwrap();
         assert_same(&buffer.to_vec().unwrap(), &expected, &format!("{layout:?} over {axes:?}"));
     }

@@ -5,12 +5,10 @@ use redop::closure;
 use redop::ops::{ArgMax, Count, Indexed, Max, Sum, TopK};
 use redop::prelude::*;
 use redop_runtime::{Accumulate, Device, Discard, Error, Narrow, View, ViewMut};
-use redop_tests::layouts::{Layout, expected, random_axes, random_shape};
+use redop_tests::layouts::{Layout, expected, random_axes, random_shape, spread, writable};
 use redop_tests::probes::{Histogram, Probe, TreeHash, random, reference_of};
 use redop_tests::values::assert_same;
 use redop_tests::{device, sized};
-
-use crate::layouts::{spread, view_mut, writable};
 
 #[test]
 fn one_call_writes_sums_narrow_indices_and_plain_values() -> Result<(), Error> {
@@ -115,7 +113,7 @@ fn results_land_in_any_layout() -> Result<(), Error> {
         let counts = spread(&second, results.iter().map(|result| result.1));
 
         let (mut of_hashes, mut of_counts) = (device.zeros(hashes.len())?, device.zeros(counts.len())?);
-        let output = (view_mut(&first, &mut of_hashes), view_mut(&second, &mut of_counts));
+        let output = (first.view_mut(&mut of_hashes), second.view_mut(&mut of_counts));
         device.reduce_axes_into(&TreeHash, input.view(&buffer), &axes, output)?;
         let context = format!("{input:?} over {axes:?} to {first:?} and {second:?}");
         assert_same(&of_hashes.to_vec()?, &hashes, &context);

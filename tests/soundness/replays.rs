@@ -1,7 +1,7 @@
 //! Faults in work that is launched many times.
 
 use redop::ops::Sum;
-use redop_runtime::{Accumulate, Error};
+use redop_runtime::{Accumulate, Error, Scan};
 use redop_tests::sized;
 
 use crate::{Twelfths, alone, capture};
@@ -32,6 +32,26 @@ fn each_launch_of_a_graph_reports_its_own_fault() {
                     None => assert_panicked(found),
                 }
             }
+        }
+    }
+}
+
+/// Tiles must not take what an earlier launch posted for their own, nor wait for one that has panicked.
+#[test]
+#[ignore = "needs a GPU"]
+fn each_launch_of_a_scan_starts_afresh() {
+    let ((_turn, device), len) = (alone(), sized(1_000_000, 9000));
+    let (mut input, mut sums) = (device.zeros::<u32>(len).unwrap(), device.zeros::<u32>(len).unwrap());
+    let (graph, ()) =
+        capture(&device, || device.scan_into(&Twelfths, &input, Scan::inclusive(), &mut sums).unwrap());
+    for divisor in [2, 3, 0, 4] {
+        device.write(&mut input, &vec![divisor; len]).unwrap();
+        graph.launch().unwrap();
+        match 12u32.checked_div(divisor) {
+            Some(share) => {
+                assert!(sums.to_vec().unwrap().into_iter().eq((1..=len as u32).map(|count| count * share)))
+            }
+            None => assert_panicked(sums.to_vec()),
         }
     }
 }

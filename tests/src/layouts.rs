@@ -2,9 +2,12 @@
 
 use fastrand::Rng;
 use redop::prelude::*;
-use redop_runtime::Buffer;
+use redop_runtime::{Buffer, ViewMut};
 
 use crate::probes::reference;
+
+/// The elements in a buffer that has room for any test's views.
+pub const ROOM: usize = 1 << 21;
 
 /// An offset, a shape and strides, in elements.
 #[derive(Clone, Debug)]
@@ -72,6 +75,26 @@ impl Layout {
     pub fn view<'a, T: DeviceValue>(&self, buffer: &'a Buffer<T>) -> redop_runtime::View<'a, T> {
         buffer.strided(self.offset, &self.shape, &self.strides).unwrap()
     }
+
+    /// The same, for writing.
+    pub fn view_mut<'a, T: DeviceValue>(&self, buffer: &'a mut Buffer<T>) -> ViewMut<'a, T> {
+        buffer.strided_view_mut(self.offset, &self.shape, &self.strides).unwrap()
+    }
+}
+
+/// As [`Layout::random`], but with distinct elements.
+pub fn writable(random: &mut Rng, shape: &[usize]) -> Layout {
+    let is_distinct =
+        |layout: &Layout| shape.iter().zip(&layout.strides).all(|(&size, &stride)| size < 2 || stride != 0);
+    let mut layouts = std::iter::repeat_with(|| Layout::random(random, shape, ROOM));
+    layouts.find(|layout| shape.contains(&0) || is_distinct(layout)).unwrap()
+}
+
+/// What a buffer of zeros holds once `values` are written through `layout`. Some zeros follow the last.
+pub fn spread<T: DeviceValue>(layout: &Layout, values: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut all = vec![T::ZERO; layout.positions().max().unwrap_or(layout.offset) + 20];
+    layout.positions().zip(values).for_each(|(at, value)| all[at] = value);
+    all
 }
 
 /// Each row's result by [`reference()`]. `element` takes the position in each layout's buffer.

@@ -38,3 +38,14 @@ extern "C" __global__ void tiles(const u32* input, Op::Acc* output, u32) {
   const auto columns = tile_reduce_columns<4>(op, patch);
   for (u32 i = 0; i < 6; ++i) output[6 * lane_id() + i] = i < 2 ? rows[i] : columns[i - 2];
 }
+
+extern "C" __global__ void scans(const u32* input, Op::Acc* output, u32) {
+  const Op op{};
+  const u32 rank = Shape::rank();
+  const auto own = op.lift(input[rank], rank);
+  output[4 * rank] = block_scan<Shape>(op, own);
+  output[4 * rank + 1] = block_exclusive_scan<Shape>(op, own);
+  const auto in_team = op.lift(input[rank], rank / 2 % 8);
+  output[4 * rank + 2] = warp_scan<8, 2>(op, in_team, Shape::mask());
+  output[4 * rank + 3] = warp_exclusive_scan<8, 2>(op, in_team, Shape::mask());
+}

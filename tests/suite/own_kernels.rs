@@ -72,6 +72,22 @@ fn blocks_with_a_hardware_combine() {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn blocks_and_teams_scan_along_the_tree() {
+    let (device, values) = (require_gpu(), random::<u32>(27, 1024));
+    for block in [[20, 1, 1], [5, 7, 7], [1024, 1, 1]] {
+        let found = run(&device, &TreeHash, "scans", block, &values, 0);
+        for (rank, own) in found.chunks(4).take(block.iter().product::<u32>() as usize).enumerate() {
+            let of_block = |end| tree(&TreeHash, values[..end].iter().copied());
+            let of_team =
+                |end| tree(&TreeHash, (rank / 16 * 16 + rank % 2..end).step_by(2).map(|at| values[at]));
+            let expected = [of_block(rank + 1), of_block(rank), of_team(rank + 1), of_team(rank)];
+            assert_same(own, &expected, &format!("thread {rank} of {block:?}"));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn parts_of_a_warp_and_interleaved_lanes() {
     let (device, values) = (require_gpu(), random::<u32>(27, 32));
     for valid in [0, 1, 3, 7, 32] {

@@ -6,6 +6,7 @@ pub use crate::interpret::Halt;
 pub use crate::ir::{Panic, Prim, TableRef, Type, Value};
 pub use crate::library::{companions, std_fns};
 pub use crate::operator::{FOLD_SIZES, Interpreted, OperatorCode, OperatorInfo};
+pub use crate::ops::partial::CarryLayout;
 pub use crate::table::table;
 pub use crate::then_map::{Map, Mapped, Maps, RowResult, ThenMap};
 pub use crate::trace::layout::{Described, tagged_type};

@@ -168,6 +168,15 @@ pub enum Error {
     )]
     BadOffsets { segment: u64, begin: u64, end: u64, len: u64 },
 
+    #[error("segment {segment} runs from {begin} to {end}; offsets must not be negative")]
+    NegativeOffset { segment: u64, begin: i64, end: i64 },
+
+    #[error(
+        "a scan of {rows} rows starts from as many contiguous carries, but these have shape {shape:?} and strides \
+         {strides:?}"
+    )]
+    WrongCarries { rows: u64, shape: Vec<usize>, strides: Vec<isize> },
+
     #[error("{what} of `{operator}` takes {bytes} bytes; it must be {allowed}")]
     UnsupportedSize { operator: String, what: &'static str, bytes: usize, allowed: &'static str },
 
@@ -186,4 +195,19 @@ pub enum Error {
 
 fn amount(bytes: u128) -> String {
     if bytes == 0 { "what the driver needs".into() } else { format!("{bytes} bytes") }
+}
+
+impl Error {
+    /// For a segment that is not within `len` elements. Signed offsets have been sign-extended.
+    pub(crate) fn of_offsets(
+        segment: u64,
+        Range { start, end }: Range<u64>,
+        len: u64,
+        are_signed: bool,
+    ) -> Self {
+        if are_signed && ((start | end) as i64) < 0 {
+            return Self::NegativeOffset { segment, begin: start as i64, end: end as i64 };
+        }
+        Self::BadOffsets { segment, begin: start, end, len }
+    }
 }

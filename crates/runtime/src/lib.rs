@@ -35,8 +35,8 @@ mod api;
 pub mod __private;
 
 pub use api::{Device, Prepared, PreparedCall, Streaming, inspect, interop, kernel};
-pub use array::{Accumulate, Buffer, Discard, InPlace, Input, Narrow, Output, Single, View, ViewMut};
-pub use call::Order;
+pub use array::{Accumulate, Buffer, Discard, InPlace, Input, Narrow, Offset, Output, Single, View, ViewMut};
+pub use call::{Order, Scan};
 pub use compile::cache;
 pub use error::Error;
 pub use limits::{

@@ -78,6 +78,7 @@ inline void sleep(u32 nanoseconds) { __nanosleep(nanoseconds); }
 
 inline void assume_global(const void*) {}
 inline void prefetch_to_l2(const void*) {}
+inline void prefetch_words_to_l2(const void*, u32) {}
 
 inline void start_copy_to_shared(void* target, const void* source) {
   *static_cast<uint4*>(target) = *static_cast<const uint4*>(source);
@@ -96,6 +97,9 @@ inline void fence_device() { __threadfence(); }
 
 inline u32 atomic_add(u32* address, u32 amount) { return atomicAdd(address, amount); }
 inline u64 atomic_add(u64* address, u64 amount) { return atomicAdd(address, amount); }
+inline u32 atomic_or(u32* address, u32 bits) {
+  return stand_in::atomically(address, [=](u32 old) { return old | bits; });
+}
 inline u64 atomic_exchange(u64* address, u64 word) { return atomicExch(address, word); }
 inline u32 atomic_increment(u32* address, u32 last) { return atomicInc(address, last); }
 

@@ -230,6 +230,14 @@ inline void prefetch_to_l2(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address)));
 }
 
+// The same for so many aligned words of 16 bytes. Before sm_90 it does nothing.
+inline void prefetch_words_to_l2(const void* address, u32 words) {
+  if constexpr (rs::architecture >= 90) {
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(__cvta_generic_to_global(address)),
+                 "r"(16 * words));
+  }
+}
+
 // Starts copying 16 aligned bytes from global to shared memory. From sm_80 they pass through no register.
 inline void start_copy_to_shared(void* target, const void* source) {
   if constexpr (rs::architecture >= 80) {
@@ -261,6 +269,7 @@ inline void fence_device() { __threadfence(); }
 // Atomics return the old value, and order nothing else.
 inline u32 atomic_add(u32* address, u32 amount) { return atomicAdd(address, amount); }
 inline u64 atomic_add(u64* address, u64 amount) { return atomicAdd(address, amount); }
+inline u32 atomic_or(u32* address, u32 bits) { return atomicOr(address, bits); }
 inline u64 atomic_exchange(u64* address, u64 word) { return atomicExch(address, word); }
 
 // Counts up to `last`, and then starts again from 0.

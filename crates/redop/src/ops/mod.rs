@@ -14,7 +14,7 @@ mod mapping;
 mod mean;
 mod moments;
 mod norm;
-mod partial;
+pub(crate) mod partial;
 mod product;
 mod squares;
 mod sums;

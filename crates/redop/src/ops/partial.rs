@@ -17,6 +17,28 @@ impl<T: DeviceValue, Op: Reduction<T>> PartialResult<T, Op> {
     }
 }
 
+/// Where a [`PartialResult`] has its fields, for a scan that has erased its type.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "they are sizes and offsets")]
+pub struct CarryLayout {
+    pub bytes: usize,
+    pub acc_offset: usize,
+    pub acc_bytes: usize,
+    pub count_offset: usize,
+}
+
+impl CarryLayout {
+    /// For `Op` on elements of type `T`.
+    pub const fn of<T: DeviceValue, Op: Reduction<T>>() -> Self {
+        Self {
+            bytes: size_of::<PartialResult<T, Op>>(),
+            acc_offset: core::mem::offset_of!(PartialResult<T, Op>, acc),
+            acc_bytes: size_of::<Op::Acc>(),
+            count_offset: core::mem::offset_of!(PartialResult<T, Op>, count),
+        }
+    }
+}
+
 impl<T: DeviceValue, Op: Reduction<T>> core::fmt::Debug for PartialResult<T, Op> {
     fn fmt(&self, formatter: &mut core::fmt::Formatter) -> core::fmt::Result {
         formatter.debug_struct("PartialResult").field("count", &self.count).finish_non_exhaustive()

@@ -2,4 +2,5 @@
 #pragma once
 
 #include "redop/block.cuh"
+#include "redop/prefixes.cuh"
 #include "redop/tile.cuh"

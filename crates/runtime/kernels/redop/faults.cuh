@@ -14,7 +14,7 @@ struct FaultGate {
 // In host memory, so that looking at it takes no copy.
 struct FaultRecord {
   u64 call;
-  u64 code;  // An `rs::Panic`, or `bad_offsets`, which uses the rest.
+  u64 code;  // An `rs::Panic`, or a code for bad offsets, which use the rest.
   u64 segment;
   u64 begin;
   u64 end;
@@ -22,7 +22,7 @@ struct FaultRecord {
 
 // Where a call reports its first fault. One that is left empty drops it.
 struct FaultSink {
-  static constexpr u64 bad_offsets = 100;
+  static constexpr u64 bad_offsets = 100, bad_signed_offsets = 101;
 
   FaultGate* gate = nullptr;
   FaultRecord* record = nullptr;

@@ -11,15 +11,19 @@ inline void wait_for_previous_kernel() {
   platform::allow_next_grid();
 }
 
-// Each word travels with its own flag in one 8-byte store, so that no fence is needed.
-inline void post(u64* slot, u32 word) { platform::store_volatile(slot, 1ull << 32 | word); }
-
-// Waits for N posted words, and leaves their slots empty for the next launch.
+// Each word travels with its own flag in one 8-byte store, so that no fence is needed. The slots are zero
+// before.
 template <class T>
-T collect(u64* slots) {
+void post_value(u64* slots, const T& value) {
   constexpr u32 count = sizeof(Words<T>) / 4;
-  // The stores were issued before this block drew its ticket, so only a broken GPU gets to the limit.
-  constexpr u32 max_polls = 1 << 24;
+  const auto words = to_words(value);
+#pragma unroll(count <= 64 ? 64 : 4)
+  for (u32 i = 0; i < count; ++i) platform::store_volatile(slots + i, 1ull << 32 | words[i]);
+}
+
+template <class T>
+T wait_for_value(const u64* slots, u32 max_polls) {
+  constexpr u32 count = sizeof(Words<T>) / 4;
   Words<T> words;
   for (u32 polls = 0;; ++polls) {
     u32 arrived = 1;
@@ -32,8 +36,16 @@ T collect(u64* slots) {
     if (arrived) break;
     if (polls == max_polls) platform::trap();
   }
-  for (u32 i = 0; i < count; ++i) slots[i] = 0;
   return from_words<T>(words);
+}
+
+// Waits for a value, and leaves its slots empty for the next launch.
+template <class T>
+T collect(u64* slots) {
+  // The stores were issued before this block drew its ticket, so only a broken GPU gets to the limit.
+  const T value = wait_for_value<T>(slots, 1 << 24);
+  for (u32 i = 0; i < sizeof(Words<T>) / 4; ++i) slots[i] = 0;
+  return value;
 }
 
 // Brings thread 0's `acc` of `blocks` blocks together. There are no more blocks than threads in one. Returns
@@ -45,9 +57,7 @@ bool grid_gather(Acc& acc, u32 block, u32 blocks, u64* mailbox) {
   u64* const slots = mailbox + 1;
   bool is_last = false;
   if (threadIdx.x == 0) {
-    const auto words = to_words(acc);
-#pragma unroll(count <= 64 ? 64 : 4)
-    for (u32 i = 0; i < count; ++i) post(slots + block * count + i, words[i]);
+    post_value(slots + block * count, acc);
     is_last = platform::atomic_increment(reinterpret_cast<u32*>(mailbox), blocks - 1) == blocks - 1;
   }
   if (!platform::block_any(is_last)) return false;

@@ -79,6 +79,9 @@ void reduce_then_map_long_rows(const Op& op, const ProblemOf<Config>& problem, c
   const auto tile = WalkTile<Config>::of(walk, start + first, work.tile_length.value, start + length);
   const Images<Config, true> images{work, tile};
   wait_for_previous_kernel();
+  // Shared memory is full of rows that are being computed, so by itself it keeps too few loads in flight.
+  if (work.prefetch_distance > 0)
+    prefetch_inputs<Config>(walk, tile.begin + work.prefetch_distance, tile.end - tile.begin);
   stage(walk, images);
 
   const StagedRow<Config, typename Op::In> row{walk, {work, tile}, typename Config::Index(start)};

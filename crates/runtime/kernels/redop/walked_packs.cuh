@@ -82,6 +82,18 @@ void open_inputs(Array<In, N>& pack, const Fetched& far, const Fetched& near, Li
     open_inputs<Config, array + 1>(pack, far.rest, near.rest, List<Parts...>{});
 }
 
+// Starts to bring `count` elements from `first` into L2, of each flat input. The whole block makes the call.
+template <class Config>
+void prefetch_inputs(const Walk<Config>& walk, u64 first, u64 count) {
+  if (threadIdx.x != 0 || first + count > walk.count) return;
+  for_each_array<0, Config::Inputs::size>([&]<u32 array>() {
+    if constexpr (constexpr Gait gait = Config::gaits[array]; gait.is_flat && gait.bytes > 0) {
+      const u8* const start = walk.arrays[array].data + first * gait.bytes;
+      platform::prefetch_words_to_l2(start - reinterpret_cast<u64>(start) % 16, u32(count * gait.bytes) / 16);
+    }
+  });
+}
+
 // Gives each output its part of N mapped elements.
 template <u32 array, bool crosses_runs, class Config, class Value, u64 N, class Part, class... Parts>
 void store_mapped(const Point<Config>& first, const Array<Value, N>& values, List<Part, Parts...>) {

@@ -15,8 +15,9 @@ use std::path::PathBuf;
 use redop::__private::{Map, OperatorInfo, ThenMap};
 use redop::{DeviceFn, DeviceValue, Reduction};
 
+use super::scan::{along_axis, in_segments};
 use crate::array::{Input, InputPart, Layout, Memory, OutputPart, input_parts};
-use crate::call::{Call, Order, Over};
+use crate::call::{Call, Order, Over, Scan};
 use crate::compile::Nvrtc;
 pub use crate::compile::{Compiled, KernelSource};
 use crate::driver;
@@ -37,6 +38,10 @@ pub fn nvrtc() -> Result<(Version, PathBuf), Error> {
 /// The GPUs, by ordinal.
 pub fn gpus() -> Result<Vec<Gpu>, Error> {
     (0..driver::gpu_count()?).map(driver::describe).collect()
+}
+
+fn imaginary_offsets(segments: usize) -> Result<InputPart<'static>, Error> {
+    Ok(InputPart::imaginary(Layout::dense(&[segments.saturating_add(1)])?, size_of::<u64>()))
 }
 
 impl Target {
@@ -61,8 +66,12 @@ impl Target {
         order: Order,
     ) -> Result<(Plan, Vec<KernelSource>), Error> {
         let _ = op;
-        let offsets = InputPart::imaginary(Layout::dense(&[segments.saturating_add(1)])?, size_of::<u64>());
-        self.plan_erased(&OperatorInfo::of::<T, Op>(), &[len], Over::Segments(&offsets), order)
+        self.plan_erased(
+            &OperatorInfo::of::<T, Op>(),
+            &[len],
+            Over::Segments(&imaginary_offsets(segments)?),
+            order,
+        )
     }
 
     /// The same for `op` and then `f`, as in [`reduce_then_map`](crate::Device::reduce_then_map).
@@ -76,6 +85,33 @@ impl Target {
     ) -> Result<(Plan, Vec<KernelSource>), Error> {
         let _ = (op, f);
         self.plan_erased(&OperatorInfo::of_map::<T, ThenMap<Op, F>>(), shape, Over::AxesThenMap(axes), order)
+    }
+
+    /// The same for a scan along `axis`, as in [`scan_axis`](crate::Device::scan_axis).
+    pub fn plan_scan<T: DeviceValue, Op: Reduction<T>>(
+        &self,
+        op: &Op,
+        shape: &[usize],
+        axis: usize,
+        scan: Scan,
+        order: Order,
+    ) -> Result<(Plan, Vec<KernelSource>), Error> {
+        let _ = op;
+        self.plan_erased(&OperatorInfo::of::<T, Op>(), shape, along_axis(axis, scan), order)
+    }
+
+    /// The same for a scan of `segments` segments, with `u64` offsets.
+    pub fn plan_scan_segments<T: DeviceValue, Op: Reduction<T>>(
+        &self,
+        op: &Op,
+        len: usize,
+        segments: usize,
+        scan: Scan,
+        order: Order,
+    ) -> Result<(Plan, Vec<KernelSource>), Error> {
+        let _ = op;
+        let offsets = [imaginary_offsets(segments)?];
+        self.plan_erased(&OperatorInfo::of::<T, Op>(), &[len], in_segments::<u64>(&offsets, scan), order)
     }
 
     /// For the snapshots: the kernel that maps an input of any layout.
@@ -101,11 +137,14 @@ impl Target {
         let inputs = [InputPart::imaginary(Layout::dense(shape)?, operator.input_size)];
         let outputs = [match over {
             Over::AxesThenMap(_) => OutputPart::imaginary_mapped(operator.mapped_size),
+            Over::Scan(..) => OutputPart::imaginary_mapped(operator.out_size),
             _ => OutputPart::dense(Memory::NOWHERE, 0, 0, operator.out_size),
         }];
         let call = Call::new(operator, order, &inputs, over)?;
         let plan = Plan::new(&call, &outputs, Some(self), Scale::Full);
-        let sources = plan.sources(&call, &outputs)?;
+        let mut sources = plan.sources(&call, &outputs)?;
+        // A scan may launch its kernel twice.
+        sources.dedup_by(|next, last| next.source() == last.source());
         Ok((plan, sources))
     }
 }

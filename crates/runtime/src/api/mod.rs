@@ -8,8 +8,10 @@ pub mod kernel;
 mod map;
 mod prepared;
 mod prepared_map;
+mod prepared_scan;
 mod reduce;
 mod run;
+mod scan;
 mod streaming;
 
 pub use device::Device;

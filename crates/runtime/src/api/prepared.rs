@@ -10,7 +10,7 @@ use redop::{DeviceValue, Reduction};
 use super::device::Device;
 use super::run::Erased;
 use crate::array::{Input, InputPart, Output, OutputPart, input_parts, output_parts};
-use crate::call::{Form, Operands, Operator, Over};
+use crate::call::{Form, Operands, Operator, Over, ScanRequest};
 use crate::error::Error;
 use crate::gpu::Ready;
 
@@ -56,6 +56,7 @@ enum Asked {
     Axes(Vec<usize>),
     AxesThenMap(Vec<usize>),
     Map,
+    Scan(ScanRequest),
 }
 
 impl Device {
@@ -151,8 +152,9 @@ impl PreparedCall {
                 Over::Axes(axes) => Asked::Axes(axes.into()),
                 Over::AxesThenMap(axes) => Asked::AxesThenMap(axes.into()),
                 Over::Map => Asked::Map,
+                Over::Scan(request, _) => Asked::Scan(request),
             },
-            form: Form::of(Operands::of(&call, outputs)),
+            form: Form::of(&call, outputs),
         })
     }
 
@@ -165,7 +167,7 @@ impl PreparedCall {
         mut output: impl Output<Op::Out>,
     ) -> Result<(), Error> {
         let (inputs, outputs) = (input_parts(&input), output_parts(&mut output));
-        let operands = Operands { inputs: &inputs, offsets: None, outputs: &outputs };
+        let operands = Operands { inputs: &inputs, side: None, outputs: &outputs };
         // SAFETY: `Input` and `Output` are sealed, and describe the operator's types.
         unsafe { self.run(&Erased::new::<I::Item, Op>(op), operands) }
     }
@@ -180,18 +182,20 @@ impl PreparedCall {
     ) -> Result<(), Error> {
         let (inputs, offsets, outputs) =
             (input_parts(&input), input_parts(&offsets), output_parts(&mut output));
-        let operands = Operands { inputs: &inputs, offsets: offsets.first(), outputs: &outputs };
+        let operands = Operands { inputs: &inputs, side: offsets.first(), outputs: &outputs };
         // SAFETY: as in `launch`.
         unsafe { self.run(&Erased::new::<I::Item, Op>(op), operands) }
     }
 
     /// # Safety
     ///
-    /// The inputs must make the operator's elements, the offsets must be `u64`s, and the outputs must take its results.
+    /// The inputs must make the operator's elements, any side input must have the prepared type, and the
+    /// outputs must take its results.
     pub(super) unsafe fn run(&self, op: &Erased, operands: Operands) -> Result<(), Error> {
         operands.accesses().try_for_each(|access| self.device.check_owns(access.memory))?;
         let other_type = (op.operator.info.id != self.operator).then_some("type of operator and element");
-        if let Some(what) = other_type.or_else(|| self.form.difference(operands)) {
+        let other_kind = (op.code.scans() != self.scan().is_some()).then_some("kind of call");
+        if let Some(what) = other_type.or(other_kind).or_else(|| self.form.difference(operands)) {
             return Err(Error::NotAsPrepared { what });
         }
         if let Some(ready) = &self.ready {
@@ -199,13 +203,18 @@ impl PreparedCall {
             return unsafe { ready.launch(&op.operator, operands) };
         }
         let over = match &self.asked {
-            Asked::EverythingOrSegments => operands.offsets.map_or(Over::Everything, Over::Segments),
+            Asked::EverythingOrSegments => operands.side.map_or(Over::Everything, Over::Segments),
             Asked::Axes(axes) => Over::Axes(axes),
             Asked::AxesThenMap(axes) => Over::AxesThenMap(axes),
             Asked::Map => Over::Map,
+            Asked::Scan(request) => Over::Scan(*request, operands.side),
         };
         // SAFETY: as the caller promises.
         unsafe { self.device.run_parts(op, operands.inputs, over, operands.outputs) }
+    }
+
+    pub(super) fn scan(&self) -> Option<ScanRequest> {
+        if let Asked::Scan(request) = self.asked { Some(request) } else { None }
     }
 
     fn describe(&self, name: &str, formatter: &mut fmt::Formatter) -> fmt::Result {

@@ -33,6 +33,12 @@ impl<'a> Erased<'a> {
     pub fn mapping<T: DeviceValue, Op: Maps<T>>(op: &'a Op) -> Self {
         Self { operator: Operator::mapping::<T, Op>(op), code: const { cpu::Code::of_map::<T, Op>() } }
     }
+
+    /// The same for a scan.
+    #[inline]
+    pub fn scanning<T: DeviceValue, Op: Reduction<T>>(op: &'a Op) -> Self {
+        Self { operator: Operator::new::<T, Op>(op), code: const { cpu::Code::of_scan::<T, Op>() } }
+    }
 }
 
 impl Device {
@@ -50,7 +56,8 @@ impl Device {
 
     /// # Safety
     ///
-    /// The inputs must make the operator's elements, any offsets must be `u64`s, and the outputs must take its results.
+    /// The inputs must make the operator's elements, any offsets or carries must be as `over` says, and the
+    /// outputs must take its results.
     pub(crate) unsafe fn run_parts(
         &self,
         op: &Erased,
@@ -83,6 +90,19 @@ impl Device {
         over: Over,
     ) -> Result<Buffer<Mapped<I::Item, Op>>, Error> {
         let (op, inputs) = (Erased::mapping::<I::Item, Op>(op), input_parts(input));
+        let call = self.check(&op.operator.info, &inputs, over)?;
+        // SAFETY: as in `run_into`.
+        unsafe { self.fill_new(&op, &call, inputs[0].layout.len(), |buffer| mapped_parts(buffer)) }
+    }
+
+    /// The same for prefixes.
+    pub(super) fn scan_into_new<I: Input, Op: Reduction<I::Item>>(
+        &self,
+        op: &Op,
+        input: &I,
+        over: Over,
+    ) -> Result<Buffer<Op::Out>, Error> {
+        let (op, inputs) = (Erased::scanning::<I::Item, Op>(op), input_parts(input));
         let call = self.check(&op.operator.info, &inputs, over)?;
         // SAFETY: as in `run_into`.
         unsafe { self.fill_new(&op, &call, inputs[0].layout.len(), |buffer| mapped_parts(buffer)) }
@@ -131,7 +151,7 @@ impl Device {
         over: Over<'a>,
     ) -> Result<Call<'a>, Error> {
         let call = Call::new(operator, self.order, inputs, over)?;
-        inputs.iter().chain(call.offsets()).try_for_each(|part| self.check_owns(part.memory))?;
+        inputs.iter().chain(call.side_input()).try_for_each(|part| self.check_owns(part.memory))?;
         Ok(call)
     }
 

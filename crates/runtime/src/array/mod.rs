@@ -10,6 +10,7 @@ mod layout;
 mod memory;
 #[cfg(feature = "ndarray")]
 mod ndarray_views;
+mod offsets;
 mod output;
 mod piece;
 mod tables;
@@ -25,6 +26,7 @@ pub use in_place::{InPlace, in_place_parts};
 pub use input::{Input, InputPart, InputParts, Single, input_parts};
 pub use layout::{Layout, natural_alignment};
 pub use memory::{Memory, host_vec};
+pub use offsets::{Offset, OffsetType};
 pub use output::{Accumulate, Discard, Narrow, Output, mapped_parts, output_parts, results_and_mapped_parts};
 pub use piece::{OutputPart, OutputParts, Piece, Store, split_outputs};
 pub use tables::check_no_table;

@@ -3,6 +3,7 @@
 use redop::__private::OperatorInfo;
 
 use super::operator::{ELEMENT_SIZES, check_types, reads_indices};
+use super::scan::{Along, ScanRequest, check_carries};
 use super::shape::Shape;
 use crate::array::InputPart;
 use crate::error::Error;
@@ -44,6 +45,8 @@ pub enum Over<'a> {
     AxesThenMap(&'a [usize]),
     /// Nothing: each element is only mapped.
     Map,
+    /// Every prefix of each row. The array is the offsets of segments, or else any carries.
+    Scan(ScanRequest, Option<&'a InputPart<'a>>),
 }
 
 /// A kind of call. Each has its planner, its kernels and its loop on the CPU.
@@ -63,6 +66,15 @@ pub enum Kind<'a> {
     Map {
         /// If there is a result for each row first, one bit for each axis that is reduced.
         reduced: Option<u32>,
+    },
+    /// A result for each element, of a prefix of its row.
+    Scan {
+        /// What was asked for.
+        request: ScanRequest,
+        /// One bit for each axis within a row.
+        scanned: u32,
+        /// As in [`Over::Scan`].
+        side: Option<&'a InputPart<'a>>,
     },
 }
 
@@ -91,6 +103,7 @@ impl Kind<'_> {
             Self::Axes { reduced } => reduced,
             Self::Segments { .. } => ALL_AXES,
             Self::Map { reduced } => reduced.unwrap_or(0),
+            Self::Scan { scanned, .. } => scanned,
         }
     }
 }
@@ -126,16 +139,28 @@ impl<'a> Call<'a> {
             Over::Segments(offsets) => Kind::Segments { offsets },
             Over::AxesThenMap(axes) => Kind::Map { reduced: Some(layout.axis_set(axes)?) },
             Over::Map => Kind::Map { reduced: None },
+            Over::Scan(request, side) => {
+                let scanned =
+                    if let Along::Axis(axis) = request.along { layout.axis_set(&[axis])? } else { ALL_AXES };
+                Kind::Scan { request, scanned, side }
+            }
         };
         let product_of = |axes: u32| {
             let sizes = layout.shape.iter().enumerate().filter(|(axis, _)| axes >> axis & 1 == 1);
             sizes.map(|(_, &size)| size as u64).product()
         };
-        let output_count = match kind {
-            Kind::Segments { offsets } => count_segments(offsets)?,
-            _ => product_of(!kind.reduced_axes()),
-        };
-        Ok(Self { operator, order, inputs, kind, length: product_of(kind.reduced_axes()), output_count })
+        let (length, rows) = (product_of(kind.reduced_axes()), product_of(!kind.reduced_axes()));
+        let mut call = Self { operator, order, inputs, kind, length, output_count: rows };
+        if let Some(offsets) = call.offsets() {
+            call.output_count = count_segments(offsets)?;
+        }
+        call.carries().map_or(Ok(()), |carries| check_carries(carries, rows))?;
+        Ok(call)
+    }
+
+    /// Whether it has nothing to read or write. A scan of no segments still has a result for each element.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.output_count == 0 && (self.scan().is_none() || self.inputs[0].layout.len() == 0)
     }
 
     /// The reduction that a call which maps starts with, if it has one.
@@ -171,8 +196,25 @@ impl<'a> Call<'a> {
         shape
     }
 
+    pub(crate) fn scan(&self) -> Option<ScanRequest> {
+        if let Kind::Scan { request, .. } = self.kind { Some(request) } else { None }
+    }
+
+    /// What it reads besides the zipped arrays: offsets or carries.
+    pub(crate) fn side_input(&self) -> Option<&'a InputPart<'a>> {
+        match self.kind {
+            Kind::Segments { offsets } => Some(offsets),
+            Kind::Scan { side, .. } => side,
+            Kind::Axes { .. } | Kind::Map { .. } => None,
+        }
+    }
+
     pub(crate) fn offsets(&self) -> Option<&'a InputPart<'a>> {
-        if let Kind::Segments { offsets } = self.kind { Some(offsets) } else { None }
+        self.side_input().filter(|_| self.carries().is_none())
+    }
+
+    pub(crate) fn carries(&self) -> Option<&'a InputPart<'a>> {
+        self.side_input().filter(|_| self.scan().is_some_and(|request| request.carry.is_some()))
     }
 }
 

@@ -8,8 +8,8 @@ use crate::array::{Access, InputPart, Layout, OutputPart, Piece};
 pub struct Operands<'a> {
     /// What is zipped.
     pub inputs: &'a [InputPart<'a>],
-    /// What cuts that into segments.
-    pub offsets: Option<&'a InputPart<'a>>,
+    /// The offsets that cut that into segments, or the carries that a scan starts from.
+    pub side: Option<&'a InputPart<'a>>,
     /// Where the results go.
     pub outputs: &'a [OutputPart<'a>],
 }
@@ -17,12 +17,12 @@ pub struct Operands<'a> {
 impl<'a> Operands<'a> {
     /// The call's own, and these outputs.
     pub fn of(call: &Call<'a>, outputs: &'a [OutputPart<'a>]) -> Self {
-        Self { inputs: call.inputs, offsets: call.offsets(), outputs }
+        Self { inputs: call.inputs, side: call.side_input(), outputs }
     }
 
     /// What the call does to each.
     pub fn accesses(self) -> impl Iterator<Item = Access<'a>> + Clone {
-        let reads = self.inputs.iter().chain(self.offsets).map(|part| Access::read(part.memory));
+        let reads = self.inputs.iter().chain(self.side).map(|part| Access::read(part.memory));
         reads.chain(self.outputs.iter().map(OutputPart::access))
     }
 }
@@ -30,7 +30,9 @@ impl<'a> Operands<'a> {
 /// Operands, apart from where they are.
 pub struct Form {
     inputs: Vec<InputForm>,
-    offsets: Option<InputForm>,
+    side: Option<InputForm>,
+    /// What an error calls a difference in that.
+    side_name: &'static str,
     outputs: Vec<OutputForm>,
 }
 
@@ -87,10 +89,15 @@ impl OutputForm {
 }
 
 impl Form {
-    pub fn of(Operands { inputs, offsets, outputs }: Operands) -> Self {
+    pub fn of(call: &Call, outputs: &[OutputPart]) -> Self {
         Self {
-            inputs: inputs.iter().map(InputForm::of).collect(),
-            offsets: offsets.map(InputForm::of),
+            inputs: call.inputs.iter().map(InputForm::of).collect(),
+            side: call.side_input().map(InputForm::of),
+            side_name: if call.scan().is_some() && call.offsets().is_none() {
+                "number of carries"
+            } else {
+                "number of segments"
+            },
             outputs: outputs.iter().map(OutputForm::of).collect(),
         }
     }
@@ -100,17 +107,17 @@ impl Form {
     }
 
     /// What sets other operands apart, if anything does.
-    pub fn difference(&self, Operands { inputs, offsets, outputs }: Operands) -> Option<&'static str> {
+    pub fn difference(&self, Operands { inputs, side, outputs }: Operands) -> Option<&'static str> {
         let pairs = || self.inputs.iter().zip(inputs);
         let output_pairs = || self.outputs.iter().zip(outputs);
         if self.inputs.len() != inputs.len() || !pairs().all(|(form, part)| form.fits(part)) {
             Some("shape and strides")
         } else if pairs().any(|(form, part)| form.misalignment != part.misalignment()) {
             Some("alignment")
-        } else if self.offsets.is_some() != offsets.is_some()
-            || self.offsets.iter().zip(offsets).any(|(form, part)| !form.fits(part))
+        } else if self.side.is_some() != side.is_some()
+            || self.side.iter().zip(side).any(|(form, part)| !form.fits(part))
         {
-            Some("number of segments")
+            Some(self.side_name)
         } else if self.outputs.len() != outputs.len() || !output_pairs().all(|(form, part)| form.fits(part)) {
             Some("kind and length of output")
         } else if output_pairs().any(|(form, part)| form.misalignment != OutputForm::misalignment(part)) {

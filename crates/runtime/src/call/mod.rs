@@ -5,6 +5,7 @@ mod form;
 mod operator;
 mod outputs;
 mod places;
+mod scan;
 mod shape;
 mod walk;
 
@@ -12,5 +13,6 @@ pub use checked::{Call, Grouping, Kind, Order, Over};
 pub use form::{Form, Operands};
 pub use operator::{Operator, check_types, reads_input};
 pub use places::Places;
+pub use scan::{Along, Scan, ScanRequest};
 pub use shape::{Axis, Shape};
 pub use walk::{Walk, Walked};

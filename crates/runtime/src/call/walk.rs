@@ -1,4 +1,4 @@
-//! The geometry of a map: every element of a call in one order, and where each array has it.
+//! The geometry of a map or a scan: every element of a call in one order, and where each array has it.
 
 use super::checked::{Call, Kind};
 use crate::array::OutputPart;
@@ -10,7 +10,8 @@ pub struct Walk {
     pub sizes: Vec<u64>,
     /// The zipped arrays.
     pub inputs: Vec<Walked>,
-    /// The rows' results, as if they were a dense array that is broadcast to the input's shape.
+    /// The rows' results, as if they were a dense array that is broadcast to the input's shape. A scan's take no
+    /// memory, and so count the rows.
     pub results: Walked,
     /// Where mapped elements go.
     pub mapped: Vec<Walked>,
@@ -38,10 +39,10 @@ impl Walk {
         Self::of_axes(call, mapped).sorted_by(|walk, axis| walk.mapped[0].strides[axis].unsigned_abs())
     }
 
-    /// With all the input's axes whose length is not 1. There must be at least one element.
+    /// With all the input's axes whose length is not 1. An empty input gets none, as if it had one element.
     fn of_axes(call: &Call, mapped: &[OutputPart]) -> Self {
         let shape = &call.inputs[0].layout.shape;
-        let axes = || (0..shape.len()).rev().filter(|&axis| shape[axis] != 1);
+        let axes = || (0..shape.len()).rev().filter(|&axis| shape[axis] != 1 && !shape.contains(&0));
         let row_major = |moves: u32| {
             axes().scan(1, move |step, axis| {
                 let size = if moves >> axis & 1 == 1 { shape[axis] } else { return Some(0) };
@@ -61,12 +62,12 @@ impl Walk {
                 .map(|step| part.distance_to(step * part.piece.count as usize) as i64)
                 .collect(),
         });
-        let kept = if let Kind::Map { reduced: Some(reduced) } = call.kind { !reduced } else { 0 };
+        let kept = if let Kind::Map { reduced: None } = call.kind { 0 } else { !call.kind.reduced_axes() };
         Self {
             sizes: axes().map(|axis| shape[axis] as u64).collect(),
             inputs: inputs.collect(),
             results: Walked {
-                bytes: call.operator.out_size as u64,
+                bytes: if call.scan().is_some() { 0 } else { call.operator.out_size as u64 },
                 misalignment: 0,
                 strides: row_major(kept).map(|step| step as i64).collect(),
             },

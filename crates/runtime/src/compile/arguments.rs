@@ -105,8 +105,10 @@ kernel_struct! {
 }
 
 impl FaultRecord {
-    /// The code for offsets that decrease or pass the end. Any other is a panic's.
+    /// The code for offsets that decrease or pass the end.
     pub const BAD_OFFSETS: u64 = 100;
+    /// The same for those of a signed type. Any other code is a panic's.
+    pub const BAD_SIGNED_OFFSETS: u64 = 101;
 }
 
 /// All that both languages must agree on.
@@ -129,6 +131,7 @@ pub fn assertions() -> String {
         ("sizeof(Problem<2, 3>)", problem_bytes as u64),
         ("sizeof(JumpingProblem<2, 3, 4>)", (problem_bytes + size_of::<(i64, [Jump; 4])>()) as u64),
         ("FaultSink::bad_offsets", FaultRecord::BAD_OFFSETS),
+        ("FaultSink::bad_signed_offsets", FaultRecord::BAD_SIGNED_OFFSETS),
     ];
     let numbers = numbers.map(|(name, value)| format!("static_assert({name} == {value});\n"));
     structs.map(|assertions| assertions()).concat() + &numbers.concat()

@@ -8,6 +8,7 @@ mod locate;
 mod nvrtc;
 mod problem;
 mod reductions;
+mod scan;
 mod source;
 mod walk;
 mod work;

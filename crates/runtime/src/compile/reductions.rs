@@ -7,7 +7,7 @@ use super::source::KernelSource;
 use crate::array::{InputPart, InputParts, Layout, Memory, OutputPart, OutputParts, split_outputs};
 use crate::call::{Call, Grouping, Operands};
 use crate::error::Error;
-use crate::plan::{Plan, Specialisation, Step, Strategy, Work};
+use crate::plan::{Plan, Specialisation, Step, Strategy};
 
 impl Step {
     /// Calls `with` on the arrays that this step reads and writes: the call's own, or in place of either the partial
@@ -35,7 +35,7 @@ impl Step {
         };
         let (results, _) = split_outputs(operands.outputs);
         match self.kept_results {
-            _ if matches!(self.work, Work::Map(_)) => with(inputs, operands.outputs),
+            _ if self.work.walk().is_some() => with(inputs, operands.outputs),
             _ if !self.kernel.finishes => with(inputs, &[OutputPart::dense(workspace, 0, 0, bytes)]),
             Some(kept) => {
                 let kept = OutputPart::dense(workspace, kept.start as usize, 0, kept.bytes as usize);
@@ -97,18 +97,19 @@ impl Template for Specialisation {
             Strategy::Map => ("map", "just_map", "MapWork", false),
             Strategy::MapDown => ("map", "just_map_down", "MapWork", false),
             Strategy::MapTransposed => ("map_transposed", "just_map_transposed", "MapWork", false),
+            Strategy::ScanRows => ("scan_rows", "scan_rows", "ScanWork", false),
+            Strategy::ScanSegments => ("scan_segments", "scan_segments", "ScanWork", true),
         };
         let mut parameters = vec![format!("const __grid_constant__ {work} work")];
-        parameters.extend(has_offsets.then(|| "const u64* offsets".into()));
+        let side = match () {
+            _ if self.strategy.scans() => Some(("const u8*", "side")),
+            _ => has_offsets.then_some(("const u64*", "offsets")),
+        };
+        parameters.extend(side.map(|(ty, name)| format!("{ty} {name}")));
         let op = if self.merges { "Merging<Op>{op}" } else { "op" };
         let maps = self.map.arrays > 0;
-        let last = if has_offsets {
-            ", offsets"
-        } else if maps {
-            ", walk"
-        } else {
-            ""
-        };
+        let last = side.map(|(_, name)| name).into_iter().chain(maps.then_some("walk"));
+        let last: String = last.map(|name| format!(", {name}")).collect();
         Instance {
             name: function.into(),
             headers: &[],
@@ -149,7 +150,8 @@ impl Specialisation {
             constants.push(format!("bool wraps = {}, swizzles = {}", tile.wraps, tile.swizzles));
         }
         let constants = constants.iter().map(|constant| format!("static constexpr {constant};"));
-        constants.chain(self.map.config()).collect()
+        let of_scan = self.strategy.scans().then(|| self.scan.config());
+        constants.chain(self.map.config()).chain(of_scan.into_iter().flatten()).collect()
     }
 
     /// Whether the kernel gives packs of this size to the operator's own `fold`.
@@ -162,7 +164,7 @@ impl Specialisation {
             0 if matches!(self.strategy, Strategy::LargeRows | Strategy::LargeSegments) => {
                 size == 1 || size == self.pack
             }
-            0 if takes_ends_singly => size == self.pack,
+            0 if takes_ends_singly || self.strategy.scans() => size == self.pack,
             0 => size <= self.pack,
             // A partial pack goes in as one full pack for each set bit of its length.
             fixed => size == self.pack || fixed & size != 0,

@@ -2,13 +2,14 @@
 
 use super::arguments::{Destination, Divisor};
 use crate::array::{InputPart, OutputPart};
+use crate::call::{Walk, Walked};
 use crate::driver::Parameters;
-use crate::plan::{Gait, MapKernel, MappedWork};
+use crate::plan::{Gait, MapKernel};
 
 /// Adds it as the next parameter, for these arrays. `results` is the address of any that an earlier step kept.
 pub fn push_walk(
     parameters: &mut Parameters,
-    MappedWork { walk, lead, .. }: &MappedWork,
+    (walk, lead): (&Walk, &Walked),
     (inputs, results, mapped): (&[InputPart], u64, &[OutputPart]),
 ) {
     parameters.push(&walk.count());

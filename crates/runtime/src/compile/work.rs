@@ -1,6 +1,7 @@
 //! The kernel argument that says how a strategy deals rows out to threads. `work.cuh` explains the fields.
 
 use super::arguments::{Divisor, SmallDivisor};
+use super::scan::push_scan_work;
 use crate::driver::Parameters;
 use crate::kernel_struct;
 use crate::limits::MAX_INPUTS;
@@ -47,6 +48,7 @@ kernel_struct! {
         rows: u32,
         lanes: u32,
         warp_span: u64,
+        prefetch_distance: u64,
         images: [u32; MAX_INPUTS],
     }
 
@@ -120,8 +122,10 @@ pub fn push_work(parameters: &mut Parameters, work: &Work, mailbox: u64, workspa
             rows: work.tiles.rows as u32,
             lanes: work.tiles.lanes as u32,
             warp_span: work.tiles.warp_span,
+            prefetch_distance: work.tiles.prefetch_distance,
             images: work.tiles.images,
         }),
+        Work::Scan(ref work) => push_scan_work(parameters, work, mailbox, workspace),
         Work::Large { shares, slots_each } => {
             parameters.push(&LargeWork { shares, slots_each, slots: workspace, arrivals: mailbox })
         }

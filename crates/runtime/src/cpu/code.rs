@@ -7,6 +7,7 @@ use redop::{DeviceValue, Reduction};
 
 use super::leaf::{self, Leaf};
 use super::map::{self, MapLeaf};
+use super::scan_leaf::{ScanLeaf, scan_leaf};
 use super::side_by_side::{self, SideBySide};
 use crate::call::Grouping;
 use crate::error::Error;
@@ -23,6 +24,7 @@ pub struct Code {
     pub(super) combine: unsafe fn(op: *const u8, left: *mut u8, right: *const u8),
     pub(super) finish: unsafe fn(op: *const u8, acc: *const u8, count: u64, out: *mut u8),
     pub(super) map: Option<MapLeaf>,
+    pub(super) scan: Option<ScanLeaf>,
 }
 
 impl Code {
@@ -48,12 +50,22 @@ impl Code {
                 out.cast::<Op::Out>().write_unaligned((*op.cast::<Op>()).finish(acc, count));
             },
             map: None,
+            scan: None,
         }
     }
 
     /// The same for an operator that also maps.
     pub const fn of_map<T: DeviceValue, Op: Maps<T>>() -> Self {
         Self { map: Some(map::leaf::<T, Op>), ..Self::of::<T, Op>() }
+    }
+
+    /// The same for a scan.
+    pub const fn of_scan<T: DeviceValue, Op: Reduction<T>>() -> Self {
+        Self { scan: Some(scan_leaf::<T, Op>), ..Self::of::<T, Op>() }
+    }
+
+    pub(crate) fn scans(&self) -> bool {
+        self.scan.is_some()
     }
 }
 

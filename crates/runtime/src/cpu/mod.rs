@@ -8,6 +8,8 @@ mod leaf;
 mod map;
 mod rows;
 mod run;
+mod scan;
+mod scan_leaf;
 mod side_by_side;
 mod stack;
 mod store;

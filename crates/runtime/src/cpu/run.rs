@@ -6,6 +6,7 @@ use super::along::reduce_along;
 use super::code::{Code, catching};
 use super::map::{Lines, MapLeaf};
 use super::rows::Rows;
+use super::scan::scan;
 use crate::array::{Memory, OutputPart, OutputParts, host_vec, split_outputs};
 use crate::call::{Call, Operator};
 use crate::error::Error;
@@ -20,14 +21,15 @@ pub unsafe fn run(
     call: &Call,
     outputs: &[OutputPart],
 ) -> Result<(), Error> {
-    if call.output_count == 0 {
+    if call.is_idle() {
         return Ok(());
     }
     // SAFETY: as the caller promises.
     unsafe {
-        match code.map {
-            Some(leaf) => reduce_then_map(operator, code, leaf, call, outputs),
-            None => reduce(operator, code, call, outputs),
+        match (code.map, code.scan.zip(call.scan())) {
+            (Some(leaf), _) => reduce_then_map(operator, code, leaf, call, outputs),
+            (_, Some((leaf, request))) => scan((operator, code, leaf), call, request, outputs),
+            _ => reduce(operator, code, call, outputs),
         }
     }
 }

@@ -6,6 +6,7 @@ use std::mem::MaybeUninit;
 pub const TASK_ELEMENTS: u64 = 1 << 16;
 
 /// Partial results, the latest on top. They are not aligned.
+#[derive(Clone)]
 pub struct Stack {
     bytes: Vec<MaybeUninit<u8>>,
     pub len: usize,

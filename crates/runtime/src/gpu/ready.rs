@@ -8,12 +8,12 @@ use super::kernels::Kernel;
 use super::launch::Launch;
 use super::queue::Queue;
 use super::scratch::Growing;
-use crate::array::{Access, Allocation, Memory, OutputPart, split_outputs};
+use crate::array::{Access, Allocation, InputPart, Memory, OutputPart, split_outputs};
 use crate::call::{Call, Operands, Operator, Places};
 use crate::compile::{FaultSink, Problem, push_operator, push_walk, push_work};
 use crate::driver::{Dimensions, Parameters};
 use crate::error::Error;
-use crate::plan::{Plan, Scale, Step, Work};
+use crate::plan::{Plan, Scale, Step};
 
 /// What the calls on one stream share. They run one after another, so one of each is enough.
 #[derive(Default)]
@@ -136,18 +136,18 @@ impl Ready {
         let parameters = &mut launch.parameters;
         push_operator(parameters, operator, sink);
         push_work(parameters, &step.work, address(&self.mailbox), address(&self.workspace));
-        if let Some(offsets) = operands.offsets {
-            parameters.push(&offsets.gpu_address());
+        if operands.side.is_some() || step.kernel.strategy.scans() {
+            parameters.push(&operands.side.map_or(0, InputPart::gpu_address));
         }
         let of_places = self.places.as_ref().map(|places| places.outputs(operands.outputs));
         let operands = Operands { outputs: of_places.as_deref().unwrap_or(operands.outputs), ..operands };
         step.with_arrays(operands, workspace, self.acc_bytes, |inputs, outputs| {
             problem.push(parameters, inputs, outputs);
         });
-        if let Work::Map(work) = &step.work {
+        if let Some(walk) = step.work.walk() {
             let results =
                 step.kept_results.map_or(0, |kept| address(&self.workspace) + kept.start * kept.bytes);
-            push_walk(parameters, work, (operands.inputs, results, split_outputs(operands.outputs).1));
+            push_walk(parameters, walk, (operands.inputs, results, split_outputs(operands.outputs).1));
         }
         // SAFETY: as the caller promises.
         unsafe { launch.run(&self.queue.stream) }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::array::OutputPart;
-use crate::call::{Call, Form, Operands, Order};
+use crate::call::{Call, Form, Operands, Order, ScanRequest};
 use crate::error::Error;
 use crate::plan::Scale;
 
@@ -19,8 +19,9 @@ const KEPT: usize = 32;
 struct Request {
     operator: TypeId,
     order: Order,
-    /// The operator's type and the form tell the kind of call.
+    /// With the operator's type and the form, these two tell the kind of call.
     reduced_axes: u32,
+    scan: Option<ScanRequest>,
     scale: Scale,
 }
 
@@ -41,8 +42,8 @@ impl<Plan> Recent<Plan> {
         scale: Scale,
         make: impl FnOnce() -> Result<Plan, Error>,
     ) -> Result<Arc<Plan>, Error> {
-        let reduced_axes = call.kind.reduced_axes();
-        let request = Request { operator: call.operator.id, order: call.order, reduced_axes, scale };
+        let (reduced_axes, scan) = (call.kind.reduced_axes(), call.scan());
+        let request = Request { operator: call.operator.id, order: call.order, reduced_axes, scan, scale };
         let operands = Operands::of(call, outputs);
         for (known, form, plan) in self.0.lock().iter() {
             if *known == request && form.difference(operands).is_none() {
@@ -52,7 +53,7 @@ impl<Plan> Recent<Plan> {
         let plan = Arc::new(make()?);
         let mut plans = self.0.lock();
         plans.truncate(KEPT - 1);
-        plans.push_front((request, Form::of(operands), plan.clone()));
+        plans.push_front((request, Form::of(call, outputs), plan.clone()));
         Ok(plan)
     }
 }

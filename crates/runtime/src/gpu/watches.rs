@@ -42,7 +42,12 @@ impl Watch for CallWatch {
         // SAFETY: `records` keeps the page, and any bytes are a record.
         let FaultRecord { call, code, segment, begin, end } = unsafe { self.record().read_volatile() };
         (call == self.sink.call).then(|| match code {
-            FaultRecord::BAD_OFFSETS => Error::BadOffsets { segment, begin, end, len: self.subject.length },
+            FaultRecord::BAD_OFFSETS | FaultRecord::BAD_SIGNED_OFFSETS => Error::of_offsets(
+                segment,
+                begin..end,
+                self.subject.length,
+                code == FaultRecord::BAD_SIGNED_OFFSETS,
+            ),
             _ => Error::Panicked {
                 operator: self.subject.operator.name(),
                 message: Panic::from_code(code as u32).map_or("unknown fault", Panic::message).into(),

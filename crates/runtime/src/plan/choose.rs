@@ -13,7 +13,7 @@ impl Plan {
         let _span = tracing::trace_span!("plan", operator = call.operator.type_name).entered();
         let length = if call.output_count == 0 { 0 } else { call.length };
         let mut plan = Self { rows: call.output_count, length, steps: Vec::new(), places: None, stack: None };
-        if let Some(target) = target.filter(|_| call.output_count > 0) {
+        if let Some(target) = target.filter(|_| !call.is_idle()) {
             let tuning = Tuning::of(target.architecture, scale);
             let of_call = |call: &Call| {
                 let planner = Planner::new(call, target, &tuning);
@@ -22,8 +22,9 @@ impl Plan {
                     Kind::Axes { .. } => over_axes(call),
                     Kind::Segments { .. } => planner.segments(&call.fastest_shape(), call.output_count),
                     Kind::Map { .. } => planner.with_map(call, split_outputs(outputs).1, over_axes),
+                    Kind::Scan { request, .. } => planner.scan(call, request, outputs),
                 };
-                (steps, planner.stack())
+                (steps, planner.stack(call))
             };
             plan.places = Places::of(call, outputs);
             (plan.steps, plan.stack) =
@@ -54,13 +55,14 @@ impl Planner<'_> {
         vec![first, Planner { merges: true, is_small: true, ..self }.rows(partials, 1)]
     }
 
-    fn stack(&self) -> Option<Stack> {
-        let value_bytes = self.largest_value();
+    fn stack(&self, call: &Call) -> Option<Stack> {
+        let (value_bytes, values) = match call.kind {
+            Kind::Scan { .. } => (self.largest_scanned_value(), self.tuning.scan.values_in_a_frame),
+            _ => (self.largest_value(), self.tuning.values_in_a_frame),
+        };
         let threads = self.multiprocessors * self.tuning.max_resident_threads;
-        (value_bytes > self.tuning.large_value_bytes).then_some(Stack {
-            value_bytes,
-            reserved_bytes: self.tuning.values_in_a_frame * value_bytes * threads,
-        })
+        (value_bytes > self.tuning.large_value_bytes)
+            .then_some(Stack { value_bytes, reserved_bytes: values * value_bytes * threads })
     }
 }
 

@@ -39,6 +39,11 @@ impl Display for Stack {
 impl Display for Step {
     fn fmt(&self, formatter: &mut Formatter) -> fmt::Result {
         let Self { kernel, threads, grid: [_, blocks], .. } = self;
+        let grouping = match kernel.grouping {
+            Grouping::Any => "any order",
+            Grouping::InOrder => "in order",
+            Grouping::Pairwise => "pairwise",
+        };
         match (&self.work, kernel.strategy) {
             (Work::ShortRows { .. }, _) => write!(formatter, "{} rows a thread", kernel.unroll),
             (Work::Lanes { lanes, shares: 1, .. }, _) => write!(formatter, "{lanes} lanes a row"),
@@ -76,6 +81,20 @@ impl Display for Step {
                 };
                 return write!(formatter, "a map{how}, in packs of {}", kernel.map.pack);
             }
+            (Work::Scan(work), _) if work.only_prepares => {
+                return write!(formatter, "a launch that prepares");
+            }
+            (Work::Scan(work), _) => {
+                let (cuts, rows) = (&work.cuts, work.cuts.slabs_each * work.cuts.columns);
+                return write!(
+                    formatter,
+                    "a scan in {} tiles of {rows} x {}, chunks of {} and packs of {}, {grouping}",
+                    cuts.tiles(),
+                    cuts.length,
+                    cuts.chunk,
+                    kernel.map.pack
+                );
+            }
             (Work::Large { shares, .. }, _) => write!(formatter, "{shares} threads a row"),
             (Work::Tiles(work), _) => {
                 let (tile, parts) = (&work.tile, self.work.partial_results());
@@ -95,11 +114,6 @@ impl Display for Step {
             Loads::Peeled => "peeled",
             Loads::Shifted => "shifted",
             Loads::Strided => "strided",
-        };
-        let grouping = match kernel.grouping {
-            Grouping::Any => "any order",
-            Grouping::InOrder => "in order",
-            Grouping::Pairwise => "pairwise",
         };
         write!(formatter, ", {} x {loads} packs of {}, {grouping}", kernel.unroll, kernel.pack)
     }

@@ -12,6 +12,7 @@ mod map;
 mod packs;
 mod planner;
 mod rows;
+mod scan;
 mod segments;
 mod short_rows;
 mod steps;
@@ -21,7 +22,8 @@ mod tiles;
 mod tuning;
 
 pub use loads::Loads;
-pub use map::{Gait, MapKernel, MappedWork};
+pub use map::{Gait, MapKernel};
+pub use scan::{ScanKernel, ScanWork, TILE_START_BYTES};
 pub use segments::{PIECE_BYTES, QUEUE_COUNTS_BYTES};
 pub use steps::{Plan, Specialisation, Step, Strategy, Work};
 pub use tiles::{MAX_TILED_INPUTS, TILE_RANK, TiledWork};

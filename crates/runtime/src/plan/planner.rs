@@ -4,6 +4,7 @@ use redop::__private::OperatorInfo;
 
 use super::loads::Loads;
 use super::map::MapKernel;
+use super::scan::ScanKernel;
 use super::steps::{Scratch, Specialisation, Step, Strategy, Work};
 use super::tiles::TileKernel;
 use super::tuning::Tuning;
@@ -135,6 +136,7 @@ impl<'a> Planner<'a> {
             min_blocks: self.min_blocks(threads, columns),
             tile: TileKernel::default(),
             map: MapKernel::default(),
+            scan: ScanKernel::default(),
         };
         let grid = [shape.rows().div_ceil(threads), 1];
         let starts_early = self.tuning.starts_early;

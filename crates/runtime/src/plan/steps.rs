@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::loads::Loads;
 use super::map::{MapKernel, MappedWork};
+use super::scan::{ScanKernel, ScanWork};
 use super::tiles::{TileKernel, TiledWork};
-use crate::call::{Grouping, Places, Shape};
+use crate::call::{Grouping, Places, Shape, Walk, Walked};
 
 /// How a reduction will run. It prints as one line, whose wording may change.
 #[derive(Clone, Debug)]
@@ -93,6 +94,7 @@ pub struct Specialisation {
     pub min_blocks: u32,
     pub tile: TileKernel,
     pub map: MapKernel,
+    pub scan: ScanKernel,
 }
 
 /// The kernel templates, named as in `kernels/`.
@@ -115,6 +117,8 @@ pub enum Strategy {
     Map,
     MapDown,
     MapTransposed,
+    ScanRows,
+    ScanSegments,
 }
 
 /// How the rows are dealt out to threads. `work.cuh` explains each field.
@@ -125,6 +129,7 @@ pub enum Work {
     Blocks { block_length: u64 },
     Tiles(Arc<TiledWork>),
     Map(Arc<MappedWork>),
+    Scan(Arc<ScanWork>),
     Large { shares: u64, slots_each: u64 },
     Segments { piece_length: u64, segment_weight: u64, per_warp: u64, queue_capacity: u64 },
 }
@@ -144,6 +149,10 @@ impl Strategy {
         matches!(self, Self::ByBlocks | Self::FewSegments | Self::BlockSegments)
     }
 
+    pub fn scans(self) -> bool {
+        matches!(self, Self::ScanRows | Self::ScanSegments)
+    }
+
     /// Whether it reduces nothing.
     pub fn only_maps(self) -> bool {
         matches!(self, Self::Map | Self::MapDown | Self::MapTransposed)
@@ -158,6 +167,15 @@ impl Step {
 }
 
 impl Work {
+    /// The walk and its lead, if it stores a value for each element.
+    pub fn walk(&self) -> Option<(&Walk, &Walked)> {
+        match self {
+            Self::Map(work) => Some((&work.walk, &work.lead)),
+            Self::Scan(work) => Some((&work.walk, &work.lead)),
+            _ => None,
+        }
+    }
+
     /// The partial results of each row that it leaves, unless it finishes.
     pub fn partial_results(&self) -> u64 {
         match self {
@@ -178,7 +196,7 @@ impl Plan {
 
     /// The scratch memory that it needs, in bytes. It is bounded by the size of the GPU, unless the reduced axes are
     /// transposed among themselves. It may then be a small part of the input's size. A map that takes a second pass
-    /// also keeps a result for each row.
+    /// also keeps a result for each row, and a scan of long rows a partial result for each row of each tile.
     pub fn scratch_bytes(&self) -> u64 {
         let Scratch { mailbox_bytes, workspace_bytes } = self.scratch();
         mailbox_bytes + workspace_bytes

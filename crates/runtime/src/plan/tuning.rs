@@ -156,6 +156,47 @@ pub struct Tuning {
     pub piece_waves: u64,
 
     pub map: MapTuning,
+    pub scan: ScanTuning,
+}
+
+/// The numbers for scans.
+#[derive(Clone, Copy)]
+pub struct ScanTuning {
+    /// The threads in a block.
+    pub threads: u64,
+    /// The blocks that a multiprocessor must have registers for.
+    pub resident_blocks: u64,
+    /// Those that it gets of the launch that prepares.
+    pub preparing_blocks: u64,
+    /// The most shared memory for a tile's elements and totals.
+    pub tile_bytes: u64,
+    /// The most elements that this comes to. Kernels divide numbers up to twice that in 16 bits.
+    pub max_tile: u64,
+    /// The fewest, for an input that cannot fill the GPU.
+    pub least_tile: u64,
+    /// What a thread scans after one look at the subtrees before it.
+    pub chunk_bytes: u64,
+    pub max_chunk: u64,
+    pub least_chunk: u64,
+    /// The same under `Order::Pairwise`, which keeps every prefix of a chunk in registers.
+    pub pairwise_chunk_bytes: u64,
+    pub max_pairwise_chunk: u64,
+    /// What a thread has of the image in registers at once.
+    pub pack_bytes: u64,
+    pub max_pack: u64,
+    /// What it loads before it writes any to the image.
+    pub bytes_in_flight: u64,
+    pub max_unroll: u64,
+    /// The width of a tile of columns, and the most bytes in their accumulators.
+    pub window_bytes: u64,
+    pub window_acc_bytes: u64,
+    /// From here, a transposed array is taken down the columns.
+    pub least_transposed_columns: u64,
+    /// The most bytes in the totals of a group of tiles, and the most tiles.
+    pub near_bytes: u64,
+    pub max_group: u64,
+    /// About how many large values a stack frame holds.
+    pub values_in_a_frame: u64,
 }
 
 /// The numbers for calls that map each element.
@@ -172,6 +213,10 @@ pub struct MapTuning {
     /// The same for a row of over `large_row_bytes`. Its blocks are limited by shared memory, and not by registers.
     pub large_row_bytes_per_thread: u64,
     pub large_row_bytes: u64,
+    /// How far ahead such rows are brought into L2.
+    pub prefetch_bytes: u64,
+    /// The longest row whose weights are staged too, if no multiprocessor has more than one row.
+    pub few_rows_bytes: u64,
     /// The packs whose unstaged inputs a thread loads at once.
     pub staged_unroll: u64,
     /// The same for a large row, whose weights come from L2.
@@ -335,6 +380,8 @@ const HOPPER: Tuning = Tuning {
         least_bytes_per_thread: 32,
         large_row_bytes_per_thread: 256,
         large_row_bytes: 24 << 10,
+        prefetch_bytes: 4 << 20,
+        few_rows_bytes: 96 << 10,
         staged_unroll: 2,
         large_row_unroll: 4,
         short_row_threads: 64,
@@ -357,6 +404,30 @@ const HOPPER: Tuning = Tuning {
         least_transposed_length: 16,
         max_transposed_bytes: 40 << 10,
     },
+
+    scan: ScanTuning {
+        threads: 128,
+        resident_blocks: 6,
+        preparing_blocks: 6,
+        tile_bytes: 36 << 10,
+        max_tile: 1 << 15,
+        least_tile: 2048,
+        chunk_bytes: 256,
+        max_chunk: 128,
+        least_chunk: 2,
+        pairwise_chunk_bytes: 128,
+        max_pairwise_chunk: 32,
+        pack_bytes: 64,
+        max_pack: 8,
+        bytes_in_flight: 128,
+        max_unroll: 16,
+        window_bytes: 256,
+        window_acc_bytes: 512,
+        least_transposed_columns: 16,
+        near_bytes: 1024,
+        max_group: 32,
+        values_in_a_frame: 8,
+    },
 };
 
 /// For sm_75 to sm_89. None of those has been measured, so it differs only in what they lack.
@@ -364,6 +435,7 @@ const BEFORE_HOPPER: Tuning = Tuning {
     starts_early: false,
     multiprocessor_shared_bytes: 100 << 10,
     map: MapTuning { max_cluster: 1, max_shared_bytes: 44 << 10, ..HOPPER.map },
+    scan: ScanTuning { tile_bytes: 18 << 10, resident_blocks: 4, ..HOPPER.scan },
     ..HOPPER
 };
 
@@ -377,6 +449,7 @@ const GEFORCE_BLACKWELL: Tuning = Tuning {
         max_shared_bytes: 44 << 10,
         ..HOPPER.map
     },
+    scan: BEFORE_HOPPER.scan,
     ..HOPPER
 };
 
@@ -425,6 +498,16 @@ impl Tuning {
                     max_shared_bytes: 40 << 10,
                     streamed_threads: 32,
                     ..table.map
+                },
+                scan: ScanTuning {
+                    threads: 32,
+                    tile_bytes: 4608,
+                    least_tile: 256,
+                    chunk_bytes: 64,
+                    pairwise_chunk_bytes: 64,
+                    window_bytes: 128,
+                    max_group: 4,
+                    ..table.scan
                 },
                 ..table
             },

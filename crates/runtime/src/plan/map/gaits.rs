@@ -23,14 +23,14 @@ pub fn per_words(bytes: u64) -> u64 {
 
 impl Planner<'_> {
     /// Each thread stores one word of the widest output at a time, so that a warp's stores fill whole sectors.
-    pub(super) fn map_pack(&self, walk: &Walk) -> u64 {
+    pub(in crate::plan) fn map_pack(&self, walk: &Walk) -> u64 {
         let pack = walk.mapped.iter().map(|output| per_words(output.bytes)).min().unwrap_or(1);
         let bytes = self.operator.input_size + self.operator.mapped_size;
         pack.min(floor_power(self.tuning.max_pack_bytes / bytes as u64))
     }
 
     /// All but what depends on the strategy. `is_staged` says which inputs go through shared memory.
-    pub(super) fn map_kernel(&self, walk: &Walk, grid: &Grid, is_staged: &[bool]) -> MapKernel {
+    pub(in crate::plan) fn map_kernel(&self, walk: &Walk, grid: &Grid, is_staged: &[bool]) -> MapKernel {
         let mut gaits = [Gait::default(); MAX_WALKED];
         let arrays = || walk.arrays().chain([&grid.lead]);
         for (position, (gait, array)) in gaits.iter_mut().zip(arrays()).enumerate() {

@@ -8,4 +8,5 @@ mod streamed;
 mod transposing;
 mod work;
 
+pub use gaits::Grid;
 pub use work::{Gait, MapKernel, MappedWork};

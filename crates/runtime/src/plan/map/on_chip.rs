@@ -89,6 +89,9 @@ impl Planner<'_> {
         if shared_bytes > tuning.max_shared_bytes {
             return None;
         }
+        if is_long && row_bytes > tuning.large_row_bytes {
+            tiles.prefetch_distance = (tuning.prefetch_bytes / row_bytes) * rows.length;
+        }
         let step =
             self.mapping_step(strategy, call, packs, kernel, MappedWork { walk, lead: grid.lead, tiles });
         let step = step.with_threads(if is_long { self.max_long_row_threads(&rows) } else { threads }, self);
@@ -102,8 +105,12 @@ impl Planner<'_> {
             let mut strides = axes.filter(|(_, result)| (**result != 0) == is_kept).peekable();
             strides.peek().is_none() || strides.any(|(&stride, _)| stride != 0)
         };
-        let is_own =
-            |input: &Walked| input.bytes > 0 && moves_along(input, true) && moves_along(input, false);
+        // With few rows the time is that of one block, which should not wait for its weights after reducing.
+        let stages_weights = call.output_count <= self.multiprocessors
+            && call.length * self.operator.input_size as u64 <= tuning.few_rows_bytes;
+        let is_own = |input: &Walked| {
+            input.bytes > 0 && moves_along(input, false) && (stages_weights || moves_along(input, true))
+        };
         let item_bytes =
             walk.inputs.iter().filter(|input| is_own(input)).map(|input| input.bytes).sum::<u64>().max(1);
         // An input that cannot fill the GPU is spread more thinly.

@@ -52,5 +52,6 @@ pub struct Tiles {
     pub rows: u64,
     pub lanes: u64,
     pub warp_span: u64,
+    pub prefetch_distance: u64,
     pub images: [u32; MAX_INPUTS],
 }

@@ -1,0 +1,80 @@
+// What the kernels that scan share. A block loads a tile, and adds up each chunk. It joins those totals into
+// subtrees, and looks back for those of earlier tiles. Each chunk then has all that comes before it.
+#pragma once
+
+#include "redop/look_back.cuh"
+#include "redop/scan_chunks.cuh"
+
+namespace redop {
+
+// Calls `visit(number)` for each number below `count`, across the whole grid.
+template <class Visit>
+void for_each_in_grid(u64 count, Visit visit) {
+  const u64 threads = u64(gridDim.x) * blockDim.x;
+#pragma unroll 4
+  for (u64 number = u64(blockIdx.x) * blockDim.x + threadIdx.x; number < count; number += threads)
+    visit(number);
+}
+
+// If tiles wait for each other, a kernel is launched once before just to do this.
+inline void clear_posted(const ScanWork& work) {
+  for_each_in_grid(work.posted_words, [&](u64 word) { work.posted[word] = 0; });
+}
+
+// Calls `visit(ticket)` for each of this block's tiles. It has only one, unless they are in scratch memory.
+template <class Config, class Visit>
+void for_each_tile(const ScanWork& work, Visit visit) {
+  const u64 turns = Config::in_scratch ? work.turns : 1;
+#pragma unroll 1
+  for (u64 turn = 0; turn < turns; ++turn) {
+    const u64 ticket = work.tickets != nullptr ? draw_ticket(work) : blockIdx.x * turns + turn;
+    if (!Config::in_scratch || (ticket & ~has_bad_offsets) < work.tiles) visit(ticket);
+    if constexpr (Config::in_scratch) platform::sync_block();
+  }
+}
+
+// A block's memory. Each chunk has a seat there for its total, and the seats of one row are `stride()` apart.
+template <class Config, class Op>
+struct TileScan {
+  using Acc = typename Op::Acc;
+
+  const Op& op;
+  const ScanWork& work;
+
+  template <class T>
+  T* region(u32 offset) const {
+    u8* const own = Config::in_scratch ? work.scratch + blockIdx.x * work.block_bytes : dynamic_shared();
+    return reinterpret_cast<T*>(own + offset);
+  }
+
+  u32 stride() const { return Config::has_columns ? work.columns.value : 1; }
+  SlotImage<Config> image() const { return {region<u8>(0)}; }
+  Chunks<Config, Op> chunks() const { return {op, image(), i32(Config::is_reversed ? -stride() : stride())}; }
+  Acc* totals() const { return region<Acc>(work.totals); }
+
+  LookBack<Config, Op> look_back(u64 tile, u64 number, u32 columns) const {
+    return {op, work, region<Acc>(work.near), region<Acc>(work.list), stride(), columns, tile, number};
+  }
+
+  // Leaves the subtrees of the whole chunks in their seats. The whole block makes the call.
+  template <class ChunkAt>
+  void add_up(u32 seats, ChunkAt chunk_at) const {
+    u16* const numbers = region<u16>(work.numbers);
+#pragma unroll 1
+    for (u32 seat = threadIdx.x; seat < seats; seat += Config::max_threads) {
+      const Chunk chunk = chunk_at(seat);
+      numbers[seat] = chunk.count == work.chunk ? chunk.number : 0;
+      if (chunk.count == work.chunk) totals()[seat] = chunks().total(chunk);
+    }
+    platform::sync_block();
+    join_subtrees<Block<Config::max_threads>>(op, totals(), seats, stride(), work.chunks.value,
+                                              [&](u32 seat) { return u32(numbers[seat]); });
+  }
+
+  // What comes before chunk `number` of its row, which has that seat. `listed` is from the look-back.
+  Earlier<Acc> before(u32 seat, u32 number, u32 column, u32 listed) const {
+    return {totals() + seat, number, stride(), region<Acc>(work.list) + column, listed};
+  }
+};
+
+}  // namespace redop

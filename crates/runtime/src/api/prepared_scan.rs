@@ -1,0 +1,168 @@
+//! Scans that are planned and compiled ahead.
+
+use redop::__private::CarryLayout;
+use redop::Reduction;
+use redop::ops::PartialResult;
+
+use super::device::Device;
+use super::prepared::PreparedCall;
+use super::run::Erased;
+use super::scan::{along_axis, carrying, everything, in_segments};
+use crate::array::{
+    Discard, InPlace, Input, InputPart, Offset, OffsetType, Output, OutputPart, View, in_place_parts,
+    input_parts, mapped_parts, results_and_mapped_parts,
+};
+use crate::call::{Along, Operands, Operator, Over, Scan};
+use crate::error::Error;
+
+impl Device {
+    /// Prepares [`scan_into`](Self::scan_into), for [`PreparedCall::launch_scan`]. Nothing is read or written yet. It
+    /// fails as that call would.
+    pub fn prepare_scan<I: Input, Op: Reduction<I::Item>>(
+        &self,
+        op: &Op,
+        input: I,
+        scan: Scan,
+        output: impl Output<Op::Out>,
+    ) -> Result<PreparedCall, Error> {
+        self.prepare_scan_over(op, &input, everything(scan), output)
+    }
+
+    /// The same for [`scan_axis_into`](Self::scan_axis_into).
+    pub fn prepare_scan_axis<I: Input, Op: Reduction<I::Item>>(
+        &self,
+        op: &Op,
+        input: I,
+        axis: usize,
+        scan: Scan,
+        output: impl Output<Op::Out>,
+    ) -> Result<PreparedCall, Error> {
+        self.prepare_scan_over(op, &input, along_axis(axis, scan), output)
+    }
+
+    /// Prepares [`scan_segments_into`](Self::scan_segments_into), for [`PreparedCall::launch_scan_segments`] with any
+    /// offsets that are as many and of the same type.
+    pub fn prepare_scan_segments<I: Input, Op: Reduction<I::Item>, O: Offset>(
+        &self,
+        op: &Op,
+        input: I,
+        offsets: impl Input<Item = O>,
+        scan: Scan,
+        output: impl Output<Op::Out>,
+    ) -> Result<PreparedCall, Error> {
+        self.prepare_scan_over(op, &input, in_segments::<O>(&input_parts(&offsets), scan), output)
+    }
+
+    /// Prepares [`scan_axis_in_place`](Self::scan_axis_in_place), for [`PreparedCall::launch_scan_in_place`].
+    pub fn prepare_scan_axis_in_place<D: InPlace, Op: Reduction<D::Item, Out = D::Replacement>>(
+        &self,
+        op: &Op,
+        mut data: D,
+        axis: usize,
+        scan: Scan,
+    ) -> Result<PreparedCall, Error> {
+        let mut last = Discard;
+        let (inputs, outputs) = in_place_parts::<_, (), _>(&mut data, &mut last);
+        PreparedCall::new(self, &Operator::new::<D::Item, Op>(op), &inputs, along_axis(axis, scan), &outputs)
+    }
+
+    /// Prepares [`scan_axis_from`](Self::scan_axis_from), for [`PreparedCall::launch_scan_from`].
+    #[allow(clippy::too_many_arguments, reason = "it has those of the call")]
+    pub fn prepare_scan_axis_from<I: Input, Op: Reduction<I::Item>>(
+        &self,
+        op: &Op,
+        input: I,
+        axis: usize,
+        scan: Scan,
+        carries: View<PartialResult<I::Item, Op>>,
+        mut output: impl Output<Op::Out>,
+        mut last: impl Output<PartialResult<I::Item, Op>>,
+    ) -> Result<PreparedCall, Error> {
+        let (carries, outputs) = (input_parts(&carries), results_and_mapped_parts(&mut last, &mut output));
+        let over = carrying(Along::Axis(axis), scan, CarryLayout::of::<I::Item, Op>(), carries.first());
+        PreparedCall::new(self, &Operator::new::<I::Item, Op>(op), &input_parts(&input), over, &outputs)
+    }
+
+    fn prepare_scan_over<I: Input, Op: Reduction<I::Item>>(
+        &self,
+        op: &Op,
+        input: &I,
+        over: Over,
+        mut output: impl Output<Op::Out>,
+    ) -> Result<PreparedCall, Error> {
+        let operator = Operator::new::<I::Item, Op>(op);
+        PreparedCall::new(self, &operator, &input_parts(input), over, &mapped_parts(&mut output))
+    }
+}
+
+impl PreparedCall {
+    /// As [`launch_map`](Self::launch_map), for a scan of every element or along an axis.
+    pub fn launch_scan<I: Input, Op: Reduction<I::Item>>(
+        &self,
+        op: &Op,
+        input: I,
+        mut output: impl Output<Op::Out>,
+    ) -> Result<(), Error> {
+        let op = Erased::scanning::<I::Item, Op>(op);
+        // SAFETY: `Input` and `Output` are sealed, and describe the operator's types.
+        unsafe { self.run_scan(&op, &input_parts(&input), (None, None), &mapped_parts(&mut output)) }
+    }
+
+    /// The same in place.
+    pub fn launch_scan_in_place<D: InPlace, Op: Reduction<D::Item, Out = D::Replacement>>(
+        &self,
+        op: &Op,
+        mut data: D,
+    ) -> Result<(), Error> {
+        let mut last = Discard;
+        let (inputs, outputs) = in_place_parts::<_, (), _>(&mut data, &mut last);
+        // SAFETY: `InPlace` is sealed, and describes the operator's types.
+        unsafe { self.run_scan(&Erased::scanning::<D::Item, Op>(op), &inputs, (None, None), &outputs) }
+    }
+
+    /// The same for segments.
+    pub fn launch_scan_segments<I: Input, Op: Reduction<I::Item>, O: Offset>(
+        &self,
+        op: &Op,
+        input: I,
+        offsets: impl Input<Item = O>,
+        mut output: impl Output<Op::Out>,
+    ) -> Result<(), Error> {
+        let (op, offsets) = (Erased::scanning::<I::Item, Op>(op), input_parts(&offsets));
+        let side = (offsets.first(), Some(OffsetType::of::<O>()));
+        // SAFETY: `Input`, `Output` and `Offset` are sealed, and describe the operator's and the offsets' types.
+        unsafe { self.run_scan(&op, &input_parts(&input), side, &mapped_parts(&mut output)) }
+    }
+
+    /// The same from carries.
+    pub fn launch_scan_from<I: Input, Op: Reduction<I::Item>>(
+        &self,
+        op: &Op,
+        input: I,
+        carries: View<PartialResult<I::Item, Op>>,
+        mut output: impl Output<Op::Out>,
+        mut last: impl Output<PartialResult<I::Item, Op>>,
+    ) -> Result<(), Error> {
+        let (op, carries) = (Erased::scanning::<I::Item, Op>(op), input_parts(&carries));
+        let outputs = results_and_mapped_parts(&mut last, &mut output);
+        // SAFETY: `Input` and `Output` are sealed, and describe the operator's types.
+        unsafe { self.run_scan(&op, &input_parts(&input), (carries.first(), None), &outputs) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run). Any side input must be offsets of the type given, or else the operator's carries.
+    unsafe fn run_scan(
+        &self,
+        op: &Erased,
+        inputs: &[InputPart],
+        (side, offset_type): (Option<&InputPart>, Option<OffsetType>),
+        outputs: &[OutputPart],
+    ) -> Result<(), Error> {
+        if self.scan().is_some_and(|request| request.offset_type() != offset_type) {
+            return Err(Error::NotAsPrepared { what: "type of offsets" });
+        }
+        // SAFETY: as the caller promises, and it was prepared for the same type of side input.
+        unsafe { self.run(op, Operands { inputs, side, outputs }) }
+    }
+}

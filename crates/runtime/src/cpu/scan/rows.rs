@@ -1,0 +1,109 @@
+//! Where each row of a scan is in its walk, and what it starts from.
+
+use std::ops::Range;
+
+use redop::__private::CarryLayout;
+
+use crate::array::{InputPart, OffsetType, OutputPart};
+use crate::call::{Call, ScanRequest};
+use crate::cpu::copies::{Bytes, room};
+use crate::cpu::stack::Stack;
+use crate::cpu::store::store;
+use crate::error::Error;
+
+pub struct ScanRows<'a> {
+    pub count: u64,
+    /// Of each, or with offsets of them all.
+    length: u64,
+    offsets: Option<(&'a InputPart<'a>, OffsetType)>,
+    carries: Option<&'a InputPart<'a>>,
+    carry: CarryLayout,
+    /// Where the last carries go.
+    last: &'a [OutputPart<'a>],
+}
+
+fn first_element(part: &InputPart) -> *const u8 {
+    part.memory.host_address().wrapping_add(part.layout.offset * part.bytes)
+}
+
+impl<'a> ScanRows<'a> {
+    /// It checks any offsets.
+    ///
+    /// # Safety
+    ///
+    /// The arrays must be on the CPU, have the request's types, and have been checked against the call.
+    pub unsafe fn new(
+        call: &Call<'a>,
+        request: ScanRequest,
+        last: &'a [OutputPart<'a>],
+    ) -> Result<Self, Error> {
+        let rows = Self {
+            count: call.output_count,
+            length: call.length,
+            offsets: call.offsets().zip(request.offset_type()),
+            carries: call.carries(),
+            carry: request.carry.unwrap_or_default(),
+            last,
+        };
+        if let Some(OffsetType { is_signed, .. }) = request.offset_type() {
+            let mut segments = (0..rows.count).map(|segment| (segment, rows.range(segment)));
+            if let Some((segment, range)) =
+                segments.find(|(_, range)| range.start > range.end || range.end > call.length)
+            {
+                return Err(Error::of_offsets(segment, range, call.length, is_signed));
+            }
+        }
+        Ok(rows)
+    }
+
+    /// Where row `row` starts, or for `count` where the last one ends.
+    pub fn start(&self, row: u64) -> u64 {
+        assert!(row <= self.count);
+        // SAFETY: offsets are contiguous, of that type, and one more than the rows.
+        self.offsets
+            .map_or(row * self.length, |(part, ty)| unsafe { ty.read(first_element(part), row as usize) })
+    }
+
+    pub fn range(&self, row: u64) -> Range<u64> {
+        self.start(row)..self.start(row + 1)
+    }
+
+    /// The ranges of the walk that are in no row.
+    pub fn outside(&self) -> [Range<u64>; 2] {
+        match self.offsets {
+            None => [0..0, 0..0],
+            Some(_) if self.count == 0 => [0..self.length, 0..0],
+            Some(_) => [0..self.start(0), self.start(self.count)..self.length],
+        }
+    }
+
+    /// Leaves only the row's carry on the stack, if it has one. Gives the index of the row's first element.
+    pub fn begin(&self, row: u64, stack: &mut Stack) -> u64 {
+        stack.len = 0;
+        let Some(carries) = self.carries else { return 0 };
+        assert!(row < self.count);
+        // SAFETY: there is a carry of that layout for each row, and the stack's values have its accumulator's size.
+        unsafe {
+            let carry = first_element(carries).add(row as usize * self.carry.bytes);
+            stack.push(1).copy_from_nonoverlapping(carry.add(self.carry.acc_offset), self.carry.acc_bytes);
+            carry.add(self.carry.count_offset).cast::<u64>().read()
+        }
+    }
+
+    pub fn wants_last(&self) -> bool {
+        !self.last.is_empty()
+    }
+
+    /// # Safety
+    ///
+    /// `acc` must point to an accumulator, and no other thread may store this row's.
+    pub unsafe fn store_last(&self, row: u64, acc: *const u8, count: u64, scratch: &mut Bytes) {
+        let carry = room(self.carry.bytes, 1, scratch);
+        // SAFETY: as the caller promises, and the outputs take carries of that layout.
+        unsafe {
+            carry.add(self.carry.acc_offset).copy_from_nonoverlapping(acc, self.carry.acc_bytes);
+            carry.add(self.carry.count_offset).cast::<u64>().write_unaligned(count);
+            store(self.last, row as isize, carry);
+        }
+    }
+}
