@@ -25,7 +25,7 @@ from torch import Tensor
 
 DTYPES = {"f32": torch.float32, "bf16": torch.bfloat16}
 WORKERS = 12
-# PyTorch can take many seconds down this few columns, so it gets a part of the rows and its time is scaled up.
+# PyTorch can take many seconds down this few columns, so it gets some rows and its time is scaled up.
 FEW_COLUMNS, PARTS = 64, 64
 
 

@@ -85,16 +85,17 @@ struct Chunks {
 
   // A chunk is one pack. Each subtree is joined to every prefix by itself, since that is the pairwise tree.
   Acc scan_pairwise(const Chunk& chunk, const Earlier<Acc>& earlier, const Acc* carry) const {
-    const bool is_whole = chunk.count == pack;
-    Array<In, pack> items;
-    if (is_whole) items = read<pack>(chunk, 0);
     // Number i is of the first i elements.
     Array<Acc, pack + 1> prefixes;
     prefixes[0] = op.identity();
+    if (chunk.count == pack) {
+      const auto items = read<pack>(chunk, 0);
 #pragma unroll
-    for (u32 i = 0; i < pack; ++i) {
-      if (!is_whole && i < chunk.count) items[i] = read<1>(chunk, i)[0];
-      prefixes[i + 1] = i < chunk.count ? op.lift(items[i], chunk.index + i) : op.identity();
+      for (u32 i = 0; i < pack; ++i) prefixes[i + 1] = op.lift(items[i], chunk.index + i);
+    } else {
+#pragma unroll
+      for (u32 i = 0; i < pack; ++i)
+        prefixes[i + 1] = i < chunk.count ? op.lift(read<1>(chunk, i)[0], chunk.index + i) : op.identity();
     }
 #pragma unroll
     for (u32 distance = 1; distance < pack; distance *= 2) {
@@ -113,17 +114,23 @@ struct Chunks {
     earlier.for_each(join);
     if constexpr (Config::takes_carries) join(*carry);
 
-    Array<Out, pack> results;
-    Acc last = prefixes[1];
-#pragma unroll
-    for (u32 i = 0; i < pack; ++i) {
-      if (i >= chunk.count) break;
+    const auto result = [&](u32 i) {
       const u32 taken = i + !Config::is_exclusive;
-      results[i] = op.finish(prefixes[taken], chunk.index + taken);
-      if (!is_whole) write(Array<Out, 1>{results[i]}, chunk, i);
-      last = prefixes[i + 1];
+      return op.finish(prefixes[taken], chunk.index + taken);
+    };
+    Acc last = prefixes[pack];
+    if (chunk.count == pack) {
+      Array<Out, pack> results;
+#pragma unroll
+      for (u32 i = 0; i < pack; ++i) results[i] = result(i);
+      write(results, chunk, 0);
+    } else {
+#pragma unroll
+      for (u32 i = 0; i + 1 < pack; ++i) {
+        if (i < chunk.count) write(Array<Out, 1>{result(i)}, chunk, i);
+        if (i + 1 == chunk.count) last = prefixes[i + 1];
+      }
     }
-    if (is_whole) write(results, chunk, 0);
     return last;
   }
 };

@@ -426,7 +426,7 @@ const HOPPER: Tuning = Tuning {
         least_transposed_columns: 16,
         near_bytes: 1024,
         max_group: 32,
-        values_in_a_frame: 8,
+        values_in_a_frame: 9,
     },
 };
 
