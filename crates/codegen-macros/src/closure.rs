@@ -54,7 +54,7 @@ pub fn expand(closure: &ExprClosure) -> TokenStream {
 
     let captures = captures
         .iter()
-        .map(|name| quote_spanned!(generated_at(name.span())=> ::redop::__private::capture(&#name)));
+        .map(|name| quote_spanned!(generated_at(name.span())=> ::redop::__private::scope::__capture(&#name)));
     let text = BuildHasherDefault::<DefaultHasher>::default().hash_one(closure.to_token_stream().to_string());
     let output = &closure.output;
     // Sound: the body is the only closure here that has code of the user's, and is outside the `unsafe` block.

@@ -1,6 +1,6 @@
 //! What macro expansions and redop's other crates name. Nothing here is covered by semver.
 
-pub use crate::closures::{Call, capture, closure, typed_body};
+pub use crate::closures::{Call, closure, typed_body};
 pub use crate::cuda::hardware::Operation;
 pub use crate::interpret::Halt;
 pub use crate::ir::{Panic, Prim, TableRef, Type, Value};
@@ -35,6 +35,7 @@ pub mod scope {
 
     pub use super::Tracer as __Tracer;
 
+    pub use crate::closures::capture as __capture;
     pub use crate::library::companions::{From as _, Into as _};
     #[cfg(feature = "num-complex")]
     pub use crate::library::complex::ComplexMethods as _;
