@@ -63,8 +63,7 @@ pub mod scope {
     };
     pub use crate::trace::lookup::Args::{Run as __Run, Trace as __Trace};
     pub use crate::trace::lookup::{
-        FoundFirst as _, Loose as _, any as __any, any_unless as __any_unless, lookup as __lookup,
-        tie as __tie, tie_path as __tie_path,
+        FoundFirst as _, Loose as _, any as __any, lookup as __lookup, tie as __tie, tie_path as __tie_path,
     };
     pub use crate::trace::operators::{
         indexable as __indexable, iterable as __iterable, kind_names as __kinds,

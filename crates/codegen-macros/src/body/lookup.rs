@@ -50,8 +50,9 @@ impl Lookups {
             }));
         }
         if let Some(decoy_result) = call.decoy_result {
+            // A tuple with a type error in one part has it in all, and rustc then says no more.
             self.guard_calls.push(scope.with_items(quote_spanned! {span=>
-                __pin(#result, __any_unless(#receiver, #decoy_result).#name #turbofish(#(__any(#args)),*));
+                __pin(#result, (__any(#receiver), #decoy_result).0.#name #turbofish(#(__any(#args)),*));
             }));
         }
         if !self.names.contains(&name) {

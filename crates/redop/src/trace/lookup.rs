@@ -224,11 +224,6 @@ pub fn any<T>(_: Slot<T>) -> T {
     unreachable!("this code is only there to be type-checked")
 }
 
-/// The same, but silent if `Checked` has a type error.
-pub fn any_unless<T, Checked>(_: Slot<T>, _: Slot<Checked>) -> Unless<T, Checked> {
-    any(PhantomData)
-}
-
 /// The slots of a sibling's parameters, for one whose type has no name.
 pub fn parameters<Step, Params>(_: &Args<Step, Params>) -> Slot<Params> {
     PhantomData
