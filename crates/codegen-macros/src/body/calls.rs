@@ -92,6 +92,7 @@ impl Body<'_> {
         let function = self.pin(&mut call.func);
         let (args, slots) = self.arguments(&last, &mut call.args);
         let result = self.pin(expr);
+        let stand_in = stand_in(&mut callee);
         let generics = take_generics(&mut callee);
 
         // The import brings a marked function's enum. Otherwise `__Callee` stays the one that refuses.
@@ -103,14 +104,19 @@ impl Body<'_> {
                     quote!(::core::option::Option::Some(#path)),
                 )
             }
-            None => (quote_spanned!(span=> use #callee as __Callee;), quote!(::core::option::Option::None)),
+            None => (
+                quote_spanned!(span=> #stand_in use #callee as __Callee;),
+                quote!(::core::option::Option::None),
+            ),
         };
         let check = quote_spanned!(span=> { #import __Callee::DEVICE_FNS_CANNOT_RECURSE });
         let check = self.scope.with_items(check);
         self.recursion_checks.push(quote!(#check;));
 
         let sibling = self.new_slot(span);
-        let traced = quote_spanned!(span=> __Callee::call #generics(__Trace(#sibling), __tracer));
+        // The tuple has a type error if the function is unknown, and rustc then says no more.
+        let traced =
+            quote_spanned!(span=> __Callee::call #generics(__Trace((#sibling, #function).0), __tracer));
         let traced = tied("__tie", traced, &slots, &result, &sibling, span);
         let fact = self.scope.with_items(quote_spanned! {span=> {
             #import
@@ -184,6 +190,16 @@ impl Body<'_> {
         self.lookups.add(&call, &self.scope);
         Node { syntax: quote!(__E::Method(#fact, &[#receiver_syntax, #(#args),*])), slot: Some(result) }
     }
+}
+
+/// Keeps the import of a lone name from failing, so that only the real call reports an unknown function. The
+/// stand-in is a value, and does not hide a marked function's enum.
+fn stand_in(callee: &mut ExprPath) -> Option<TokenStream> {
+    callee.path.get_ident()?;
+    let name = &mut callee.path.segments[0].ident;
+    // rustc also refuses to import the name of a variable, if it can see one.
+    name.set_span(Span::mixed_site().located_at(name.span()));
+    Some(quote!(use ::core::mem::drop as #name;))
 }
 
 /// Fails to compile if an inherent method hides this one: calls would reach one and trace the other.
