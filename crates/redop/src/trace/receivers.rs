@@ -51,24 +51,38 @@ impl<T: Operand> Sampled<T> for Receiver<T> {}
     note = "use scalars, tuples, `Option` and fixed-size arrays such as `[f32; 8]`",
     note = "add `#[derive(Clone, Copy, DeviceValue)]` to your own structs and enums"
 )]
-pub trait AnyIterator {
+pub trait AnyIterator<Kind> {
     type StandIn;
     const STAND_IN: Self::StandIn;
 }
 
 #[diagnostic::do_not_recommend]
-impl<I: Iterator> AnyIterator for I {
+impl<I: Iterator> AnyIterator<()> for I {
     type StandIn = Chain<I>;
     const STAND_IN: Chain<I> = Chain(PhantomData);
+}
+
+/// Nothing implements it. rustc takes a lone impl's `StandIn` even for a type that is no iterator, and would go on
+/// to refuse the method too. With a second impl to choose from it takes neither.
+pub trait NoType {}
+
+#[diagnostic::do_not_recommend]
+impl<T: NoType> AnyIterator<bool> for T {
+    type StandIn = ();
+    const STAND_IN: () = ();
 }
 
 pub trait Unsampled<T: ?Sized> {
     /// # Safety
     ///
     /// It is always safe, and only marked as the others are.
-    unsafe fn __sample<Out>(&self, _: Slot<Out>, _: &Tracer) -> <Unless<T, Out> as AnyIterator>::StandIn
+    unsafe fn __sample<Out, Kind>(
+        &self,
+        _: Slot<Out>,
+        _: &Tracer,
+    ) -> <Unless<T, Out> as AnyIterator<Kind>>::StandIn
     where
-        Unless<T, Out>: AnyIterator,
+        Unless<T, Out>: AnyIterator<Kind>,
     {
         <Unless<T, Out>>::STAND_IN
     }
