@@ -71,7 +71,7 @@ pub mod scope {
     pub use crate::trace::receivers::{Receiver as __Receiver, Sampled as _, Unsampled as _};
     pub use crate::trace::syntax::Function as __Function;
     pub use crate::trace::unmarked::{LastStep as __LastStep, Unknown as __Unknown};
-    pub use crate::trace::{pin as __pin, see as __see};
+    pub use crate::trace::{Pinned as __Pinned, see as __see};
 
     pub type __Callee = crate::trace::unmarked::UnmarkedFunction;
 }

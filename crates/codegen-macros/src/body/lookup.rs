@@ -39,7 +39,7 @@ impl Lookups {
         if !is_conversion(&name) {
             let mut first = quote_spanned!(span=> __steps.0.#name());
             if let Some(slot) = call.decoy_result {
-                first = quote_spanned!(span=> __pin(#slot, #first));
+                first = quote_spanned!(span=> __Pinned::value(#slot, #first));
             }
             let last = is_slice_method(&name).then(|| quote_spanned!(span=> __steps.2.#name();));
             self.decoy_calls.push(scope.with_items(quote_spanned! {span=>
@@ -52,7 +52,7 @@ impl Lookups {
         if let Some(decoy_result) = call.decoy_result {
             // A tuple with a type error in one part has it in all, and rustc then says no more.
             self.guard_calls.push(scope.with_items(quote_spanned! {span=>
-                __pin(#result, (__any(#receiver), #decoy_result).0.#name #turbofish(#(__any(#args)),*));
+                __Pinned::value(#result, (__any(#receiver), #decoy_result).0.#name #turbofish(#(__any(#args)),*));
             }));
         }
         if !self.names.contains(&name) {

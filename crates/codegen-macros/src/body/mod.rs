@@ -132,7 +132,7 @@ impl<'a> Body<'a> {
         let slot = self.new_slot(start);
         let mention = self.mention(&slot);
         let arguments = quote_spanned!(end=> (#mention, #tokens));
-        *expr = Expr::Verbatim(quote_spanned!(start=> __pin #arguments));
+        *expr = Expr::Verbatim(quote_spanned!(start=> __Pinned::value #arguments));
         slot
     }
 

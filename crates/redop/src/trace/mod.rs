@@ -30,9 +30,14 @@ const MAX_CALL_DEPTH: usize = 128;
 /// Holds a type that inference found. It is covariant, so that it extends no borrow.
 pub type Slot<T> = PhantomData<T>;
 
-#[inline(always)]
-pub fn pin<T>(_: Slot<T>, value: T) -> T {
-    value
+pub enum Pinned {}
+
+impl Pinned {
+    /// Gives a value's type to a slot. rustc would blame a free function, by name, for a value of the wrong type.
+    #[inline(always)]
+    pub fn value<T>(_: Slot<T>, value: T) -> T {
+        value
+    }
 }
 
 #[inline(always)]
