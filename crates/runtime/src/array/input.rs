@@ -13,10 +13,19 @@ use crate::limits::MAX_INPUTS;
 
 /// A `&Buffer`, a [`View`], a host slice for the CPU, or a tuple of inputs with one shape, which is zipped. Tuples
 /// may be nested, and hold up to [`MAX_INPUTS`](crate::MAX_INPUTS) arrays in all. Sealed.
+///
+/// Nested tuples are counted when the program is built, which `cargo check` does not do:
+///
+/// ```compile_fail,E0080
+/// let x = &[1u8, 2];
+/// let six = (x, x, x, x, x, x);
+/// redop_runtime::Device::cpu().reduce(&redop::ops::Count, (six, six, x));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an input",
     label = "this cannot be reduced",
-    note = "pass a `&Buffer`, a `View`, a slice for the CPU, or a tuple that zips 2 to 12 of those"
+    note = "pass a `&Buffer`, a `View`, a slice for the CPU, or a tuple that zips 2 to 12 of those",
+    note = "to read more than 12 arrays, zip a `View::counting` and index each other `buffer.table()` by it"
 )]
 pub trait Input: Sealed {
     /// What the operator is given for each element.
@@ -83,9 +92,19 @@ impl InputPart<'_> {
     }
 }
 
+/// rustc names whatever holds a failed assertion, and would name [`input_parts`] by its hidden path.
+struct Zipped<I>(I);
+
+impl<I: Input> Zipped<I> {
+    const FITS: () = assert!(
+        I::ARRAYS <= MAX_INPUTS,
+        "an input zips at most 12 arrays; to read more, zip a `View::counting` and index each other `buffer.table()` by it"
+    );
+}
+
 /// The arrays that an input is made of.
 pub fn input_parts<I: Input>(input: &I) -> InputParts<'_> {
-    const { assert!(I::ARRAYS <= MAX_INPUTS, "an input zips at most 12 arrays") };
+    let () = Zipped::<I>::FITS;
     let mut parts = InputParts::new();
     input.add_arrays(0, &mut parts);
     parts

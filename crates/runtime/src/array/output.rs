@@ -68,9 +68,19 @@ pub trait Sealed<T> {
     fn add_arrays<'a>(&'a mut self, piece: Piece, parts: &mut OutputParts<'a>);
 }
 
+/// rustc names whatever holds a failed assertion, and would name [`output_parts`] by its hidden path.
+struct Outputs<T, O>(T, O);
+
+impl<T: DeviceValue, O: Output<T>> Outputs<T, O> {
+    const FIT: () = assert!(
+        O::ARRAYS <= MAX_OUTPUTS,
+        "an output has at most 16 arrays; one buffer of tuples can take the place of several"
+    );
+}
+
 /// The arrays that an output is made of.
 pub fn output_parts<T: DeviceValue, O: Output<T>>(output: &mut O) -> OutputParts<'_> {
-    const { assert!(O::ARRAYS <= MAX_OUTPUTS, "an output has at most 16 arrays") };
+    let () = Outputs::<T, O>::FIT;
     let mut parts = OutputParts::new();
     output.add_arrays(Piece::whole(size_of::<T>()), &mut parts);
     parts
