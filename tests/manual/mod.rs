@@ -15,4 +15,5 @@ pages! {
     kernels: "docs/kernels.md",
     maps: "docs/maps.md",
     operators: "docs/operators.md",
+    scans: "docs/scans.md",
 }

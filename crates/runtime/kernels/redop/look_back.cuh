@@ -105,6 +105,7 @@ struct LookBack {
       const u32 line = line_of(at), column = at - line * stride;
       if (column >= columns) continue;
       u64 before = groups;
+#pragma unroll 1
       for (u32 skipped = in_group; skipped < line; ++skipped) before &= before - 1;
       const u64 distance = line < in_group ? in_group - line : number + 1 - before * work.group;
       Acc* const target =

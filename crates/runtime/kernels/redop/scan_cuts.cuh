@@ -18,13 +18,16 @@ struct ScanOffsets {
     return Config::is_reversed ? length - u64(values[segments - number]) : u64(values[number]);
   }
 
-  // Reports a segment that runs backwards or leaves the input, and then gives false.
-  bool check(const FaultSink& faults, u64 segment) const {
+  // A negative offset is past the end too.
+  bool is_good(u64 segment) const {
     const u64 begin = u64(values[segment]), end = u64(values[segment + 1]);
-    if (begin <= end && end <= length) return true;
+    return (begin <= end) & (end <= length);
+  }
+
+  void report(const FaultSink& faults, u64 segment) const {
     constexpr bool is_signed = rs::Signed<typename Config::Offset>;
-    faults.report(is_signed ? FaultSink::bad_signed_offsets : FaultSink::bad_offsets, segment, begin, end);
-    return false;
+    faults.report(is_signed ? FaultSink::bad_signed_offsets : FaultSink::bad_offsets, segment,
+                  u64(values[segment]), u64(values[segment + 1]));
   }
 
   // Bad offsets give a wrong answer, but are never read out of bounds.

@@ -12,6 +12,10 @@ struct SlotImage {
   static constexpr u32 slot_bytes = Config::slot_bytes;
   using Slot = Blob<slot_bytes>;
 
+  // N neighbouring slots with no gap among them.
+  template <u32 N>
+  using Slots = Blob<N * slot_bytes, natural_alignment(N* slot_bytes | Config::gap)>;
+
   u8* data;
 
   // A gap after every so many slots puts the threads' chunks in different banks.
@@ -25,7 +29,7 @@ struct SlotImage {
   Array<T, N> read(u32 first, i32 step = 1) const {
     Array<T, N> values;
     if constexpr (is_wide) {
-      const auto words = Blob<N * slot_bytes>::load(address(step > 0 ? first : first - (N - 1)));
+      const auto words = Slots<N>::load(address(step > 0 ? first : first - (N - 1)));
       const auto slots = rs::bit_cast<Array<Slot, N>>(words);
 #pragma unroll
       for (u32 i = 0; i < N; ++i) memcpy(&values[i], &slots[step > 0 ? i : N - 1 - i], sizeof(T));
@@ -47,8 +51,8 @@ struct SlotImage {
       Array<Slot, N> slots{};
 #pragma unroll
       for (u32 i = 0; i < N; ++i) memcpy(&slots[step > 0 ? i : N - 1 - i], &values[i], sizeof(T));
-      using Words = Blob<N * slot_bytes>;
-      *reinterpret_cast<Words*>(address(step > 0 ? first : first - (N - 1))) = rs::bit_cast<Words>(slots);
+      *reinterpret_cast<Slots<N>*>(address(step > 0 ? first : first - (N - 1))) =
+          rs::bit_cast<Slots<N>>(slots);
     } else if constexpr (Config::in_scratch) {
       for (u32 i = 0; i < N; ++i) memcpy(address(first + i * step), &values[i], sizeof(T));
     } else {

@@ -51,7 +51,8 @@ struct RowsTile {
         Config::has_windows ? (tile - across * work.windows.value) * work.columns.value : 0;
     const u64 outer = work.per_row.quotient(across), number = across - outer * work.per_row.value;
     const u64 first_slab = outer * work.slabs_each, done = number * work.length.value;
-    const u32 length = u32(rs::min(row_length - done, u64(work.length.value)));
+    const u32 length =
+        Config::length != 0 ? Config::length : u32(rs::min(row_length - done, u64(work.length.value)));
     const u64 first_line =
         first_slab * row_length + (Config::is_reversed ? row_length - done - length : done);
     return {work,
@@ -84,11 +85,13 @@ struct RowsTile {
   Seat seat(u32 seat) const {
     const u32 along = Config::has_columns ? work.columns.quotient(seat) : seat,
               column = seat - along * width();
-    const u32 slab = work.chunks.quotient(along), chunk = along - slab * work.chunks.value;
+    const u32 slab = Config::has_short_rows ? along : work.chunks.quotient(along);
+    const u32 chunk = Config::has_short_rows ? 0 : along - slab * work.chunks.value;
     const u32 done = chunk * work.chunk;
-    const u32 count = column < columns ? rs::min(rs::saturating_sub(length, done), work.chunk) : 0;
+    const u32 count = Config::has_short_rows ? length : rs::min(rs::saturating_sub(length, done), work.chunk);
     const u32 line = slab * length + (Config::is_reversed ? length - 1 - done : done);
-    return {{line * width() + column, count, chunk, number * work.length.value + done},
+    return {{line * width() + column, !Config::has_windows || column < columns ? count : 0, chunk,
+             number * work.length.value + done},
             column,
             begin + slab * length * Index(work.inner) + column};
   }
@@ -123,7 +126,7 @@ void scan_rows(const Op& op, const ProblemOf<Config>& problem, const ScanWork& w
     fill_image<Config, typename Op::In>(walk, tile.template shape<Config::fills_down>(walk, image));
 
     u32 listed = 0;
-    if (problem.length > work.chunk) {
+    if constexpr (!Config::has_short_rows) {
       scan.add_up(tile.seats(), [&](u32 seat) { return chunk_at(tile.seat(seat)); });
       const auto total_of = [&](u32 column) {
         return scan.before(tile.seats() + column, work.chunks.value, column, 0).joined(op);

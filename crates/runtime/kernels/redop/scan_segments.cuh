@@ -9,10 +9,12 @@ namespace redop {
 template <class Config>
 void prepare_segments(const FaultSink& faults, const ScanWork& work, const ScanOffsets<Config>& offsets) {
   clear_posted(work);
-  bool is_good = true;
-  for_each_in_grid(offsets.segments, [&](u64 segment) { is_good &= offsets.check(faults, segment); });
+  // The loop has no branch, so that its loads overlap.
+  u64 bad = offsets.segments;
+  for_each_in_grid<8>(offsets.segments, [&](u64 segment) { bad = offsets.is_good(segment) ? bad : segment; });
+  if (bad < offsets.segments) offsets.report(faults, bad);
   if (work.tiles == 0) return;
-  if (!is_good) platform::atomic_exchange(work.tickets, has_bad_offsets);
+  if (bad < offsets.segments) platform::atomic_exchange(work.tickets, has_bad_offsets);
   for_each_in_grid(work.tiles + 1,
                    [&](u64 tile) { work.starts[tile] = offsets.tile_start(tile, work.length.value); });
 }

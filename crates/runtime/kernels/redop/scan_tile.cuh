@@ -8,12 +8,17 @@
 namespace redop {
 
 // Calls `visit(number)` for each number below `count`, across the whole grid.
-template <class Visit>
+template <u32 unroll = 1, class Visit>
 void for_each_in_grid(u64 count, Visit visit) {
   const u64 threads = u64(gridDim.x) * blockDim.x;
-#pragma unroll 4
-  for (u64 number = u64(blockIdx.x) * blockDim.x + threadIdx.x; number < count; number += threads)
-    visit(number);
+  u64 number = u64(blockIdx.x) * blockDim.x + threadIdx.x;
+#pragma unroll 1
+  for (; number + (unroll - 1) * threads < count; number += unroll * threads) {
+#pragma unroll
+    for (u32 i = 0; i < unroll; ++i) visit(number + i * threads);
+  }
+#pragma unroll 1
+  for (; unroll > 1 && number < count; number += threads) visit(number);
 }
 
 // If tiles wait for each other, a kernel is launched once before just to do this.

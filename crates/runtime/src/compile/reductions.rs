@@ -161,10 +161,11 @@ impl Specialisation {
         }
         let takes_ends_singly = self.grouping == Grouping::Any && self.strategy.is_by_blocks();
         match self.length {
+            _ if self.strategy.scans() => size == self.pack,
             0 if matches!(self.strategy, Strategy::LargeRows | Strategy::LargeSegments) => {
                 size == 1 || size == self.pack
             }
-            0 if takes_ends_singly || self.strategy.scans() => size == self.pack,
+            0 if takes_ends_singly => size == self.pack,
             0 => size <= self.pack,
             // A partial pack goes in as one full pack for each set bit of its length.
             fixed => size == self.pack || fixed & size != 0,

@@ -88,6 +88,7 @@ impl ScanKernel {
             ("is_exclusive", self.scan.is_exclusive),
             ("is_reversed", self.scan.is_reversed),
             ("takes_carries", self.takes_carries),
+            ("has_short_rows", self.has_short_rows),
             ("has_columns", self.has_columns),
             ("has_windows", self.has_windows),
             ("fills_down", self.fills_down),

@@ -61,7 +61,11 @@ impl Planner<'_> {
         let longest_in_run = if shape.has_runs() { floor_power(shape.reduced[0].size) } else { MAX_PACK };
         let longest = longest_in_run.min(tuning.max_wide_pack).min(self.longest_pack());
         let pack_of = |bytes: u64| floor_power(bytes / item_bytes).min(longest).max(least);
-        let preferred = pack_of(if is_light { tuning.light_pack_bytes } else { tuning.heavy_pack_bytes });
+        let preferred = pack_of(match () {
+            _ if is_light => tuning.light_pack_bytes,
+            _ if self.is_free() => tuning.heavy_pack_bytes,
+            _ => tuning.ordered_pack_bytes,
+        });
         let loads = if is_peeled { Loads::Peeled } else { self.wide_loads(shape, columns, preferred) };
         // Shifting loads one word more than it uses, which long packs make up for, and it holds each pack twice.
         let (pack, copies) =

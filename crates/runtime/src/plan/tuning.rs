@@ -55,6 +55,8 @@ pub struct Tuning {
     pub light_pack_bytes: u64,
     /// A pack's bytes where longer packs spread the cost of a `fold` or of a meeting between lanes.
     pub heavy_pack_bytes: u64,
+    /// The most for lanes that meet after every pack. Items of an odd size are rounded up to this, and not down.
+    pub ordered_pack_bytes: u64,
     /// The most bytes that a pack may grow to, so as to fill whole words.
     pub max_pack_bytes: u64,
     /// The most bytes in the accumulators of a pack's elements, for an operator with no `fold`.
@@ -312,6 +314,7 @@ const HOPPER: Tuning = Tuning {
 
     light_pack_bytes: 16,
     heavy_pack_bytes: 64,
+    ordered_pack_bytes: 96,
     max_pack_bytes: 256,
     lifted_pack_bytes: 1024,
     max_wide_pack: 32,

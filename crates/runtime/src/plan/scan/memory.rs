@@ -63,15 +63,18 @@ impl Planner<'_> {
             && are_multiples(&starts, pack);
         let scanned = self.scan_pack(call, cuts, kernel.in_scratch);
         let chunks_follow_rows = cuts.slabs_each > 1 || kernel.scan.is_reversed;
-        let has_aligned_chunks = has_aligned_packs
+        let has_aligned_chunks = slot.is_power_of_two()
+            && call.offsets().is_none()
+            && !kernel.in_scratch
             && !kernel.has_columns
             && scanned * slot <= BANKS_BYTES
             && (!chunks_follow_rows || call.length.is_multiple_of(scanned));
 
         let lies_across_banks =
             cuts.columns * slot >= BANKS_BYTES && !(kernel.fills_down || kernel.drains_down);
+        let has_odd_rows = kernel.has_short_rows && !kernel.has_columns && call.length % 2 == 1;
         let gap = match () {
-            _ if kernel.in_scratch || lies_across_banks => 0,
+            _ if kernel.in_scratch || lies_across_banks || has_odd_rows => 0,
             _ if has_aligned_packs => 16,
             _ => natural_alignment(slot).max(4),
         };
@@ -97,7 +100,7 @@ impl Planner<'_> {
         let (acc, has_segments) = (self.acc_bytes(), call.offsets().is_some());
         let most = if has_segments { 2 } else { 1 } * cuts.slabs_each * cuts.columns;
         let slots = most * cuts.length;
-        let seats = if has_segments || call.length > cuts.chunk { most * cuts.chunks() } else { 0 };
+        let seats = if kernel.has_short_rows { 0 } else { most * cuts.chunks() };
         // A look-back has the totals before a tile in its group, and a subtree for each bit of its number.
         let line_bytes = if cuts.per_row > 1 { cuts.columns * acc } else { 0 };
         let head_words = if has_segments { slots.div_ceil(32) + 2 } else { 0 };

@@ -60,6 +60,7 @@ impl Planner<'_> {
             carry: request.carry,
             takes_carries: call.carries().is_some(),
             has_outputs: !route.walk.mapped.is_empty(),
+            has_short_rows: call.offsets().is_none() && call.length <= cuts.chunk,
             has_columns: cuts.inner > 1,
             has_windows,
             fills_down: has_windows && route.fills_down,
@@ -107,10 +108,12 @@ impl Planner<'_> {
         let threads = if in_scratch { self.tuning.large_threads } else { tuning.threads };
         let resident_blocks =
             if self.is_bulky(1) { tuning.resident_blocks / 2 } else { tuning.resident_blocks };
+        let is_tiny = kernel.has_short_rows && call.length <= self.tuning.max_fixed_length;
         let step = Step {
             kernel: Specialisation {
                 map,
                 scan: kernel,
+                length: if is_tiny { call.length as u32 } else { 0 },
                 has_runs: false,
                 depth: 0,
                 max_threads: threads as u32,

@@ -16,6 +16,8 @@ pub struct ScanKernel {
     pub takes_carries: bool,
     /// Whether it stores any prefixes.
     pub has_outputs: bool,
+    /// Whether each row is one chunk.
+    pub has_short_rows: bool,
     /// Whether a tile's rows interleave.
     pub has_columns: bool,
     /// Whether it has only some of the columns.
@@ -27,7 +29,7 @@ pub struct ScanKernel {
     pub in_scratch: bool,
     /// Whether the packs that are loaded and stored are whole words of the image.
     pub has_aligned_packs: bool,
-    /// Whether those that are scanned are too.
+    /// Whether those that are scanned lie between two gaps.
     pub has_aligned_chunks: bool,
     /// Whether the input's words go to the image as they are.
     pub copies_words: bool,
