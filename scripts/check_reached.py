@@ -13,13 +13,18 @@ from pathlib import Path
 
 CRATES = Path(__file__).parent.parent / "crates"
 
-# The planner gives these only one grouping.
-ONLY_GROUPING = {
-    "BlockSegments": "Any",
-    "LineTiles": "Pairwise",
-    "Map": "Any",
-    "MapDown": "Any",
-    "MapTransposed": "Any",
+# The planner gives these only some groupings.
+ONLY_GROUPINGS = {
+    "BlockSegments": ["Any"],
+    "LineTiles": ["Pairwise"],
+    "Map": ["Any"],
+    "MapDown": ["Any"],
+    "MapTransposed": ["Any"],
+    "LabelElements": ["Any"],
+    "ReduceInTables": ["Any", "InOrder"],
+    "Partition": ["Any"],
+    "SelectInShortRows": ["Any"],
+    "SelectInLongRows": ["Any"],
 }
 
 # They swap operands, so they refuse the probe that only the pairwise tree satisfies.
@@ -45,7 +50,7 @@ def snake_case(name: str) -> str:
 def of_runtime() -> Iterator[Wanted]:
     for strategy, _ in variants("runtime", "Strategy"):
         for grouping, _ in variants("runtime", "Grouping"):
-            if ONLY_GROUPING.get(strategy, grouping) == grouping:
+            if grouping in ONLY_GROUPINGS.get(strategy, [grouping]):
                 yield f"{strategy}, {grouping}", f"(^|_){snake_case(strategy)}_", f"= Grouping::{grouping};"
     for loads, _ in variants("runtime", "Loads"):
         yield f"{loads} loads", "^reduce_", f"= Loads::{loads};"
@@ -56,6 +61,14 @@ def of_runtime() -> Iterator[Wanted]:
         yield f"a map with {choice}", "^reduce_then_map_", choice
     for choice in ["has_windows", "fills_down", "drains_down", "in_scratch", "copies_words", "takes_carries"]:
         yield f"a scan that {choice}", "^scan_", f"{choice} = true"
+    for sharing, _ in variants("runtime", "Sharing"):
+        yield f"{sharing} tables", "^reduce_in_tables", f"= Sharing::{sharing};"
+    for choice in ["gathers = false", "reads_positions = true", "reads_positions = false"]:
+        yield f"segments along an axis with {choice}", "^reduce_segments_along", choice
+    for choice in ["Word = u32", "Word = u64", "Word = u128", "is_top_k = true, sorts = false"]:
+        yield f"a selection with {choice}", "^select_in_long_rows", choice
+    for name in ["few", "short", "long", "large"]:
+        yield f"separate arrays as {name} segments", f"^reduce_{name}_segments", "has_separate_segments"
     yield "an output with jumps", "^reduce_", r"Copy, \d>"
     yield "a second kernel that merges", "^reduce_", "Merging<"
 

@@ -64,6 +64,7 @@ macro_rules! snapshots {
 }
 
 mod collectives;
+mod groups;
 mod language;
 mod maps;
 mod scans;

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use redop::prelude::*;
-use redop_runtime::{Device, Offset};
+use redop_runtime::{Device, Integer};
 use redop_tests::layouts::Layout;
 use redop_tests::probes::{Compose, Element, Histogram, Probe, Tally, TreeHash, random};
 use redop_tests::values::assert_same;
@@ -10,7 +10,7 @@ use redop_tests::{device, sized};
 
 use crate::reference::{KINDS, Kind, of_rows, scan_of};
 
-fn check<T: Element, Op: Reduction<T>, O: Offset + TryFrom<usize>>(
+fn check<T: Element, Op: Reduction<T>, O: Integer + TryFrom<usize>>(
     device: &Device,
     op: &Op,
     input: &Layout,
@@ -47,7 +47,7 @@ fn mixes(random: &mut Rng, len: usize) -> Vec<Vec<usize>> {
     lengths.map(|length| cut(random, length)).into_iter().chain(fixed).collect()
 }
 
-fn every_mix<T: Element, P: Probe + Reduction<T>, O: Offset + TryFrom<usize>>(kinds: &[Kind]) {
+fn every_mix<T: Element, P: Probe + Reduction<T>, O: Integer + TryFrom<usize>>(kinds: &[Kind]) {
     let (device, len) = (P::on(&device()), sized(600_003, 12_003));
     let mut random = Rng::with_seed(size_of::<(T, O)>() as u64);
     for (turn, &kind) in kinds.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use std::any::{TypeId, type_name};
 
-use crate::cuda::hardware::{Operation, finishes_unchanged, hardware_combine, switch_operation};
+use crate::cuda::hardware::{Operation, finishes_unchanged, hardware_combine, only_counts, switch_operation};
 use crate::cuda::module::{Interface, print};
 use crate::error::TranslateError;
 use crate::interpret::{self, Halt};
@@ -202,6 +202,19 @@ impl OperatorInfo {
         Ok(takes_index
             .map(|(_, root)| *root)
             .any(|root| reads_param(&module, root, module.functions[root.0].param_count - 1, &[])))
+    }
+
+    /// Whether `finish` looks at its count.
+    pub fn reads_count(&self) -> Result<bool, TranslateError> {
+        let (module, roots) = traced_module(|tracer| (self.trace)(tracer, &[]))?;
+        Ok(roots.get(3).is_none_or(|&finish| reads_param(&module, finish, 2, &[])))
+    }
+
+    /// Whether the accumulator is nothing but the number of elements.
+    pub fn only_counts(&self) -> bool {
+        traced_module(|tracer| (self.trace)(tracer, &[])).is_ok_and(|(module, roots)| {
+            matches!(roots[..], [_, lift, combine, _] if only_counts(&module, lift, combine))
+        })
     }
 
     /// Whether the reduction looks at the part of an element that has these bytes.

@@ -177,6 +177,26 @@ pub enum Error {
     )]
     WrongCarries { rows: u64, shape: Vec<usize>, strides: Vec<isize> },
 
+    #[error(
+        "an input of shape {shape:?} needs one key for each position along its first axis, but the keys have shape {keys:?}"
+    )]
+    WrongKeys { shape: Vec<usize>, keys: Vec<usize> },
+
+    #[error("the key or bin at position {position} is {key}; it must be from 0 to below {groups}")]
+    BadKey { position: u64, key: i128, groups: u64 },
+
+    #[error("there can be from 1 to 2^31 groups or bins, but {groups} were asked for")]
+    WrongGroupCount { groups: usize },
+
+    #[error("this call takes fewer than 2^32 - 1 {what}, but there are {len}")]
+    TooLongToSort { what: &'static str, len: usize },
+
+    #[error("the {k} greatest elements were asked for, but a row has {len}")]
+    KTooLarge { k: usize, len: usize },
+
+    #[error("fraction {position} is {fraction}; a quantile's must be from 0 to 1")]
+    BadFraction { position: usize, fraction: f64 },
+
     #[error("{what} of `{operator}` takes {bytes} bytes; it must be {allowed}")]
     UnsupportedSize { operator: String, what: &'static str, bytes: usize, allowed: &'static str },
 
@@ -198,6 +218,11 @@ fn amount(bytes: u128) -> String {
 }
 
 impl Error {
+    /// For a key that is not below `groups`. A signed one has been sign-extended.
+    pub(crate) fn of_key(position: u64, key: u64, groups: u64, is_signed: bool) -> Self {
+        Self::BadKey { position, key: if is_signed { (key as i64).into() } else { key.into() }, groups }
+    }
+
     /// For a segment that is not within `len` elements. Signed offsets have been sign-extended.
     pub(crate) fn of_offsets(
         segment: u64,

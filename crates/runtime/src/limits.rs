@@ -12,3 +12,7 @@ pub const MAX_OPERATOR_BYTES: usize = 2 << 10;
 pub const MAX_INPUTS: usize = 12;
 /// The most arrays that a call can write.
 pub const MAX_OUTPUTS: usize = 16;
+/// The most groups or bins that a call can number.
+pub const MAX_GROUPS: usize = 1 << 31;
+/// The most keys whose positions can be sorted, and the longest row for `top_k` and `quantiles`.
+pub const MAX_SORTED_LENGTH: usize = u32::MAX as usize - 1;

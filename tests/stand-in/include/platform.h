@@ -101,6 +101,14 @@ inline u32 atomic_or(u32* address, u32 bits) {
   return stand_in::atomically(address, [=](u32 old) { return old | bits; });
 }
 inline u64 atomic_exchange(u64* address, u64 word) { return atomicExch(address, word); }
+template <class Word>
+Word atomic_compare_exchange(Word* address, Word expected, Word word) {
+  return atomicCAS(address, expected, word);
+}
+template <class Word>
+Word load_in_block(const Word* address) {
+  return *static_cast<const volatile Word*>(address);
+}
 inline u32 atomic_increment(u32* address, u32 last) { return atomicInc(address, last); }
 
 // ---- Memory, among GPUs and the host ----

@@ -68,7 +68,7 @@ impl SoloRunner {
         self.queue.submit(&[work.operator], work.accesses(), |submission| {
             let mut sink = FaultSink::default();
             if kernel.can_panic {
-                sink = submission.watch(work.call.operator, 0)?;
+                sink = submission.watch(work.call.operator)?;
                 watch = submission.faults().watches().last().cloned();
             }
             let mut launch = Launch { kernel, dimensions, parameters: work.parameters(&sink) };

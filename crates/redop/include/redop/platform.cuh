@@ -272,6 +272,17 @@ inline u64 atomic_add(u64* address, u64 amount) { return atomicAdd(address, amou
 inline u32 atomic_or(u32* address, u32 bits) { return atomicOr(address, bits); }
 inline u64 atomic_exchange(u64* address, u64 word) { return atomicExch(address, word); }
 
+template <rs::OneOf<u32, u64> Word>
+Word atomic_compare_exchange(Word* address, Word expected, Word word) {
+  return atomicCAS(address, expected, word);
+}
+
+// For a word of shared memory that other threads change with atomics.
+template <rs::OneOf<u32, u64> Word>
+Word load_in_block(const Word* address) {
+  return *static_cast<const volatile Word*>(address);
+}
+
 // Counts up to `last`, and then starts again from 0.
 inline u32 atomic_increment(u32* address, u32 last) { return atomicInc(address, last); }
 

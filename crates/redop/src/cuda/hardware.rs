@@ -22,6 +22,7 @@ enum Term {
     Count,
     /// Whether that is 0.
     Never,
+    One,
     /// Of the first two.
     Joined(Operation, Prim),
 }
@@ -60,6 +61,14 @@ pub fn switch_operation(
     is_supported.then_some(operation)
 }
 
+/// Whether each element adds 1 to an integer of 32 or 64 bits, and nothing else happens.
+pub fn only_counts(module: &Module, lift: FunctionId, combine: FunctionId) -> bool {
+    let adds = |term| matches!(term, Term::Joined(Operation::Add, acc) if acc.is_integer() && matches!(acc.size(), 4 | 8));
+    !module.functions[lift.0].can_panic
+        && of_method(module, lift) == Some(Term::One)
+        && of_method(module, combine).is_some_and(adds)
+}
+
 /// Whether `finish` gives its accumulator as it is.
 pub fn finishes_unchanged(module: &Module, finish: FunctionId) -> bool {
     of_finish(module, finish) == Some(Term::Param(1))
@@ -84,6 +93,7 @@ fn of_expr(module: &Module, value: &Expr, args: &[Option<Term>]) -> Option<Term>
     let operands: Vec<_> = value.operands().iter().map(|operand| of_expr(module, operand, args)).collect();
     let prim = if let Type::Scalar(prim) = value.ty { Some(prim) } else { None };
     let operation = match (&value.kind, &operands[..]) {
+        _ if value.as_integer() == Some(1) => return Some(Term::One),
         (ExprKind::Local(local), _) => return *args.get(local.0)?,
         (ExprKind::Call(callee, _), _) => return of_call(module, *callee, &operands),
         (ExprKind::Cast(_), [Some(Term::Param(param))]) => return Some(Term::Converted(*param, prim?)),

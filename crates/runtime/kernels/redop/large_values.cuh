@@ -49,6 +49,12 @@ struct LargeShare {
   }
 
   void reduce(const Row<Config, In>& row, u64 length) const {
+    reduce(row, length, [](u64 rank) { return rank; });
+  }
+
+  // Takes the elements that `index_of` gives for 0 to `length`.
+  template <class IndexOf>
+  void reduce(const Row<Config, In>& row, u64 length, IndexOf index_of) const {
     const u64 even_share = rs::max((length + work.shares - 1) / work.shares, 1ull);
     const u64 share_length = Config::grouping == Grouping::Pairwise
                                  ? 1ull << rs::ilog2(2 * even_share - 1)
@@ -57,7 +63,7 @@ struct LargeShare {
     if (share > 0 && begin >= length) return;
     decltype(auto) acc = place(running);
     step([&] { acc = op.identity(); });
-    take_in(acc, row, begin, takes_turns ? length : rs::min(begin + share_length, length));
+    take_in(acc, row, begin, takes_turns ? length : rs::min(begin + share_length, length), index_of);
     if (!join_shares(acc,
                      takes_turns ? rs::min(work.shares, length) : (length + share_length - 1) / share_length))
       return;
@@ -92,17 +98,19 @@ struct LargeShare {
     }
   }
 
-  void take_in(Acc& acc, const Row<Config, In>& row, u64 begin, u64 end) const {
+  template <class IndexOf>
+  void take_in(Acc& acc, const Row<Config, In>& row, u64 begin, u64 end, IndexOf index_of) const {
     if constexpr (Config::pack > 1) {
 #pragma unroll 1
       for (; begin + Config::pack <= end; begin += Config::pack)
         step([&] { op.fold(acc, row.template load<Config::pack>(begin), begin); });
     }
 #pragma unroll 1
-    for (u64 index = begin; index < end; index += stride()) {
+    for (u64 rank = begin; rank < end; rank += stride()) {
+      const u64 index = index_of(rank);
       if constexpr (Config::grouping == Grouping::Pairwise) {
         step([&] { op.lift_into(acc, element(row, index)[0], index); });
-        carry(acc, index - begin, index + 1 == end);
+        carry(acc, rank - begin, rank + 1 == end);
       } else if constexpr (Op::template has_fold<1>) {
         step([&] { op.fold(acc, element(row, index), index); });
       } else {

@@ -12,6 +12,10 @@ struct Segment {
   u64 length() const { return end - begin; }
 };
 
+// Each segment is then an array of its own, and their addresses follow the offsets.
+template <class Config>
+concept HasSeparateSegments = Config::has_separate_segments;
+
 // The input, as segments. There are `problem.rows` of them, in `problem.length` elements.
 template <class Config, class Op>
 struct Segments {
@@ -36,7 +40,11 @@ struct Segments {
   Row<Config, typename Op::In> row(u64 number, Segment segment) const {
     auto row = Row<Config, typename Op::In>::first(problem);
     row.output = number;
-    row.skipped = segment.begin;
+    if constexpr (HasSeparateSegments<Config>) {
+      row.start[0] = reinterpret_cast<const u8*>(offsets[count() + 1 + rs::min(number, count() - 1)]);
+    } else {
+      row.skipped = segment.begin;
+    }
     return row;
   }
 };

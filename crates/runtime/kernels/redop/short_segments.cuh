@@ -81,7 +81,7 @@ struct Batch {
       const u32 owner = lanes == 1 ? lane : nth_set_bit(owners, done + team);
       const Segment segment = shuffle(own, owner);
       const u64 length = has_work ? segment.length() : 0;
-      const auto acc = reduce(segments.row(0, segment), length, lanes);
+      const auto acc = reduce(segments.row(first + owner, segment), length, lanes);
       if (has_work && Team{lanes}.rank() == 0) {
         store_row<Config>(segments.op, segments.problem, first + owner, acc, length);
       }

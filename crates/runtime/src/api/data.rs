@@ -8,7 +8,7 @@ use crate::error::Error;
 
 /// Mapping with this copies from any layout to any other.
 #[derive(Clone, Copy, DeviceValue)]
-struct Same;
+pub(super) struct Same;
 
 #[device_fn]
 impl<T: DeviceValue> DeviceFn<T> for Same {

@@ -4,9 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use cudarc::driver::CudaStream;
+use parking_lot::Mutex;
 
 use crate::array::Memory;
 use crate::call::Order;
+use crate::compile::KernelSource;
 use crate::driver::{Context, Stream, Target, gpu_count};
 use crate::error::Error;
 use crate::gpu::{PlanningQueue, Queue};
@@ -19,6 +21,8 @@ pub struct Device {
     pub(crate) order: Order,
     /// For the CPU: a GPU whose kernels it also compiles into the cache.
     pub(crate) compiles_for: Option<Target>,
+    /// If set, their sources are put here instead.
+    pub(crate) sources: Option<Arc<Mutex<Vec<KernelSource>>>>,
     pub(crate) scale: Scale,
 }
 
@@ -58,7 +62,7 @@ impl Device {
 
     /// The CPU, on rayon's threads.
     pub fn cpu() -> Self {
-        Self { gpu: None, order: Order::default(), compiles_for: None, scale: Scale::Full }
+        Self { gpu: None, order: Order::default(), compiles_for: None, sources: None, scale: Scale::Full }
     }
 
     /// The CPU, which for each reduction also compiles the kernels that `target` would run, into the
@@ -110,7 +114,7 @@ impl Device {
     /// The same device and order, with a stream of its own.
     pub(crate) fn with_new_stream(&self) -> Result<Self, Error> {
         let gpu = self.gpu_stream().map(|stream| PlanningQueue::new(Stream::new(&stream.context)?));
-        Ok(Self { gpu: gpu.transpose()?, ..*self })
+        Ok(Self { gpu: gpu.transpose()?, ..self.clone() })
     }
 
     pub(crate) fn queue(&self) -> Option<&Arc<Queue>> {
@@ -119,6 +123,11 @@ impl Device {
 
     pub(crate) fn gpu_stream(&self) -> Option<&Arc<Stream>> {
         self.queue().map(|queue| &queue.stream)
+    }
+
+    /// The kind of GPU whose kernels it runs or compiles.
+    pub(crate) fn planned_target(&self) -> Option<&Target> {
+        self.gpu_stream().map(|stream| &stream.context.gpu.target).or(self.compiles_for.as_ref())
     }
 
     pub(crate) fn queue_for(&self, action: &'static str) -> Result<&Arc<Queue>, Error> {

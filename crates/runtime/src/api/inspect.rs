@@ -11,12 +11,14 @@
 //! ```
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use redop::__private::{Map, OperatorInfo, ThenMap};
+use redop::__private::{OperatorInfo, ThenMap};
 use redop::{DeviceFn, DeviceValue, Reduction};
 
+use super::device::Device;
 use super::scan::{along_axis, in_segments};
-use crate::array::{Input, InputPart, Layout, Memory, OutputPart, input_parts};
+use crate::array::{InputPart, Layout, Memory, OutputPart};
 use crate::call::{Call, Order, Over, Scan};
 use crate::compile::Nvrtc;
 pub use crate::compile::{Compiled, KernelSource};
@@ -114,17 +116,14 @@ impl Target {
         self.plan_erased(&OperatorInfo::of::<T, Op>(), &[len], in_segments::<u64>(&offsets, scan), order)
     }
 
-    /// For the snapshots: the kernel that maps an input of any layout.
+    /// For the snapshots: the kernels that some calls would run. The calls are given a CPU.
     #[doc(hidden)]
-    pub fn map_kernels<I: Input, F: DeviceFn<I::Item>>(
-        &self,
-        _f: &F,
-        input: I,
-    ) -> Result<Vec<KernelSource>, Error> {
-        let (operator, inputs) = (OperatorInfo::of_map::<I::Item, Map<F>>(), input_parts(&input));
-        let call = Call::new(&operator, Order::Fastest, &inputs, Over::Map)?;
-        let outputs = [OutputPart::imaginary_mapped(operator.mapped_size)];
-        Plan::new(&call, &outputs, Some(self), Scale::Full).sources(&call, &outputs)
+    pub fn kernels_of(&self, calls: impl FnOnce(&Device) -> Result<(), Error>) -> Result<Vec<KernelSource>, Error> {
+        let sources = Arc::default();
+        calls(&Device { sources: Some(Arc::clone(&sources)), ..Device::cpu_compiling_for(*self) })?;
+        let mut sources = std::mem::take(&mut *sources.lock());
+        sources.dedup();
+        Ok(sources)
     }
 
     fn plan_erased(

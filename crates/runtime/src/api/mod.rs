@@ -2,6 +2,7 @@
 
 mod data;
 mod device;
+mod groups;
 pub mod inspect;
 pub mod interop;
 pub mod kernel;
@@ -15,6 +16,7 @@ mod scan;
 mod streaming;
 
 pub use device::Device;
+pub use groups::{Groups, Key};
 pub use prepared::{Prepared, PreparedCall};
 pub use run::Erased;
 pub use streaming::Streaming;

@@ -153,6 +153,7 @@ impl PreparedCall {
                 Over::AxesThenMap(axes) => Asked::AxesThenMap(axes.into()),
                 Over::Map => Asked::Map,
                 Over::Scan(request, _) => Asked::Scan(request),
+                Over::Grouped(_) => unreachable!("such a call has no prepared form"),
             },
             form: Form::of(&call, outputs),
         })
@@ -167,7 +168,7 @@ impl PreparedCall {
         mut output: impl Output<Op::Out>,
     ) -> Result<(), Error> {
         let (inputs, outputs) = (input_parts(&input), output_parts(&mut output));
-        let operands = Operands { inputs: &inputs, side: None, outputs: &outputs };
+        let operands = Operands { inputs: &inputs, side: None, others: &[], outputs: &outputs };
         // SAFETY: `Input` and `Output` are sealed, and describe the operator's types.
         unsafe { self.run(&Erased::new::<I::Item, Op>(op), operands) }
     }
@@ -182,7 +183,7 @@ impl PreparedCall {
     ) -> Result<(), Error> {
         let (inputs, offsets, outputs) =
             (input_parts(&input), input_parts(&offsets), output_parts(&mut output));
-        let operands = Operands { inputs: &inputs, side: offsets.first(), outputs: &outputs };
+        let operands = Operands { inputs: &inputs, side: offsets.first(), others: &[], outputs: &outputs };
         // SAFETY: as in `launch`.
         unsafe { self.run(&Erased::new::<I::Item, Op>(op), operands) }
     }

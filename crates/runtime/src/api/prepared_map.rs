@@ -92,7 +92,7 @@ impl PreparedCall {
         mut output: impl Output<F::Out>,
     ) -> Result<(), Error> {
         let (op, inputs, outputs) = (Map(*f), input_parts(&input), mapped_parts(&mut output));
-        let operands = Operands { inputs: &inputs, side: None, outputs: &outputs };
+        let operands = Operands { inputs: &inputs, side: None, others: &[], outputs: &outputs };
         // SAFETY: `Input` and `Output` are sealed, and describe the function's types.
         unsafe { self.run(&Erased::mapping::<I::Item, _>(&op), operands) }
     }
@@ -105,7 +105,7 @@ impl PreparedCall {
     ) -> Result<(), Error> {
         let (op, mut results) = (Map(*f), Discard);
         let (inputs, outputs) = in_place_parts::<_, (), _>(&mut data, &mut results);
-        let operands = Operands { inputs: &inputs, side: None, outputs: &outputs };
+        let operands = Operands { inputs: &inputs, side: None, others: &[], outputs: &outputs };
         // SAFETY: `InPlace` is sealed, and describes the function's types.
         unsafe { self.run(&Erased::mapping::<D::Item, _>(&op), operands) }
     }
@@ -121,7 +121,7 @@ impl PreparedCall {
     ) -> Result<(), Error> {
         let (op, inputs) = (ThenMap(*op, *f), input_parts(&input));
         let outputs = results_and_mapped_parts(&mut results, &mut mapped);
-        let operands = Operands { inputs: &inputs, side: None, outputs: &outputs };
+        let operands = Operands { inputs: &inputs, side: None, others: &[], outputs: &outputs };
         // SAFETY: `Input` and `Output` are sealed, and describe the operator's and the function's types.
         unsafe { self.run(&Erased::mapping::<I::Item, _>(&op), operands) }
     }
@@ -140,7 +140,7 @@ impl PreparedCall {
         F: DeviceFn<(D::Item, Op::Out), Out = D::Replacement>,
     {
         let (op, (inputs, outputs)) = (ThenMap(*op, *f), in_place_parts(&mut data, &mut results));
-        let operands = Operands { inputs: &inputs, side: None, outputs: &outputs };
+        let operands = Operands { inputs: &inputs, side: None, others: &[], outputs: &outputs };
         // SAFETY: `InPlace` and `Output` are sealed, and describe the operator's and the function's types.
         unsafe { self.run(&Erased::mapping::<D::Item, _>(&op), operands) }
     }

@@ -9,7 +9,7 @@ use super::prepared::PreparedCall;
 use super::run::Erased;
 use super::scan::{along_axis, carrying, everything, in_segments};
 use crate::array::{
-    Discard, InPlace, Input, InputPart, Offset, OffsetType, Output, OutputPart, View, in_place_parts,
+    Discard, InPlace, Input, InputPart, Integer, IntegerType, Output, OutputPart, View, in_place_parts,
     input_parts, mapped_parts, results_and_mapped_parts,
 };
 use crate::call::{Along, Operands, Operator, Over, Scan};
@@ -42,7 +42,7 @@ impl Device {
 
     /// Prepares [`scan_segments_into`](Self::scan_segments_into), for [`PreparedCall::launch_scan_segments`] with any
     /// offsets that are as many and of the same type.
-    pub fn prepare_scan_segments<I: Input, Op: Reduction<I::Item>, O: Offset>(
+    pub fn prepare_scan_segments<I: Input, Op: Reduction<I::Item>, O: Integer>(
         &self,
         op: &Op,
         input: I,
@@ -121,7 +121,7 @@ impl PreparedCall {
     }
 
     /// The same for segments.
-    pub fn launch_scan_segments<I: Input, Op: Reduction<I::Item>, O: Offset>(
+    pub fn launch_scan_segments<I: Input, Op: Reduction<I::Item>, O: Integer>(
         &self,
         op: &Op,
         input: I,
@@ -129,8 +129,8 @@ impl PreparedCall {
         mut output: impl Output<Op::Out>,
     ) -> Result<(), Error> {
         let (op, offsets) = (Erased::scanning::<I::Item, Op>(op), input_parts(&offsets));
-        let side = (offsets.first(), Some(OffsetType::of::<O>()));
-        // SAFETY: `Input`, `Output` and `Offset` are sealed, and describe the operator's and the offsets' types.
+        let side = (offsets.first(), Some(IntegerType::of::<O>()));
+        // SAFETY: `Input`, `Output` and `Integer` are sealed, and describe the operator's and the offsets' types.
         unsafe { self.run_scan(&op, &input_parts(&input), side, &mapped_parts(&mut output)) }
     }
 
@@ -156,13 +156,13 @@ impl PreparedCall {
         &self,
         op: &Erased,
         inputs: &[InputPart],
-        (side, offset_type): (Option<&InputPart>, Option<OffsetType>),
+        (side, offset_type): (Option<&InputPart>, Option<IntegerType>),
         outputs: &[OutputPart],
     ) -> Result<(), Error> {
         if self.scan().is_some_and(|request| request.offset_type() != offset_type) {
             return Err(Error::NotAsPrepared { what: "type of offsets" });
         }
         // SAFETY: as the caller promises, and it was prepared for the same type of side input.
-        unsafe { self.run(op, Operands { inputs, side, outputs }) }
+        unsafe { self.run(op, Operands { inputs, side, others: &[], outputs }) }
     }
 }

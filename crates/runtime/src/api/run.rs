@@ -34,6 +34,12 @@ impl<'a> Erased<'a> {
         Self { operator: Operator::mapping::<T, Op>(op), code: const { cpu::Code::of_map::<T, Op>() } }
     }
 
+    /// The same for one whose function gives labels, and whose groups are kept in tables.
+    #[inline]
+    pub fn with_tables<T: DeviceValue, Op: Maps<T>>(op: &'a Op) -> Self {
+        Self { operator: Operator::mapping::<T, Op>(op), code: const { cpu::Code::of_tables::<T, Op>() } }
+    }
+
     /// The same for a scan.
     #[inline]
     pub fn scanning<T: DeviceValue, Op: Reduction<T>>(op: &'a Op) -> Self {
@@ -118,13 +124,34 @@ impl Device {
         len: usize,
         parts: impl for<'a> FnOnce(&'a mut &mut Buffer<T>) -> OutputParts<'a>,
     ) -> Result<Buffer<T>, Error> {
-        let mut results = match self.gpu_stream() {
-            // SAFETY: a call that is queued writes every value, and on an error the buffer is dropped unread.
-            Some(stream) => unsafe { Buffer::on_gpu(Allocation::new::<T>(stream, len)?, len) },
-            None => self.zeros_on_host(len)?,
-        };
-        // SAFETY: as the caller promises.
-        unsafe { self.run(op, call, &parts(&mut &mut results)) }?;
+        // SAFETY: as the caller promises, and a call that is queued writes every value.
+        unsafe { self.with_new(len, |mut results| self.run(op, call, &parts(&mut results))) }
+    }
+
+    /// # Safety
+    ///
+    /// Nothing may read its elements until they have been written.
+    pub(super) unsafe fn unwritten<T: DeviceValue>(&self, len: usize) -> Result<Buffer<T>, Error> {
+        match self.gpu_stream() {
+            // SAFETY: as the caller promises.
+            Some(stream) => Ok(unsafe { Buffer::on_gpu(Allocation::new::<T>(stream, len)?, len) }),
+            None => self.zeros_on_host(len),
+        }
+    }
+
+    /// A new buffer of results.
+    ///
+    /// # Safety
+    ///
+    /// `fill` must read none of it and, unless it fails, queue work that writes it all.
+    pub(super) unsafe fn with_new<T: DeviceValue>(
+        &self,
+        len: usize,
+        fill: impl FnOnce(&mut Buffer<T>) -> Result<(), Error>,
+    ) -> Result<Buffer<T>, Error> {
+        // SAFETY: as the caller promises, and on an error the buffer is dropped unread.
+        let mut results = unsafe { self.unwritten(len) }?;
+        fill(&mut results)?;
         if let Some((queue, allocation)) = self.queue().zip(results.memory().allocation())
             && queue.stream.is_capturing()
         {
@@ -133,7 +160,7 @@ impl Device {
                 // SAFETY: the memory has that many elements, and nothing else uses it until the capture has ended.
                 unsafe { allocation.part(side, 0).clear::<T>(side, len) }
             })?;
-            queue.await_launch(allocation, call.operator)?;
+            queue.await_launch(allocation)?;
         }
         Ok(results)
     }
@@ -151,7 +178,7 @@ impl Device {
         over: Over<'a>,
     ) -> Result<Call<'a>, Error> {
         let call = Call::new(operator, self.order, inputs, over)?;
-        inputs.iter().chain(call.side_input()).try_for_each(|part| self.check_owns(part.memory))?;
+        inputs.iter().chain(call.side_input()).chain(call.other_inputs()).try_for_each(|part| self.check_owns(part.memory))?;
         Ok(call)
     }
 
@@ -167,7 +194,10 @@ impl Device {
         memories.try_for_each(|memory| self.check_owns(memory))?;
         if let Some(target) = &self.compiles_for {
             for source in Plan::new(call, outputs, Some(target), self.scale).sources(call, outputs)? {
-                source.compile_into_cache(target.architecture)?;
+                match &self.sources {
+                    Some(sources) => sources.lock().push(source),
+                    None => source.compile_into_cache(target.architecture)?,
+                }
             }
         }
         self.gpu.as_ref().map(|gpu| gpu.make_ready(call, outputs, self.scale)).transpose()
@@ -177,7 +207,7 @@ impl Device {
     ///
     /// The call must come from [`check`](Self::check), for this operator. Its inputs must make the operator's
     /// elements, and the outputs take its results.
-    unsafe fn run(&self, op: &Erased, call: &Call, outputs: &[OutputPart]) -> Result<(), Error> {
+    pub(super) unsafe fn run(&self, op: &Erased, call: &Call, outputs: &[OutputPart]) -> Result<(), Error> {
         let ready = self.make_ready(&op.operator, call, outputs)?;
         // SAFETY: as the caller promises, and all else has been checked.
         unsafe {

@@ -7,7 +7,7 @@ use redop::ops::PartialResult;
 use super::device::Device;
 use super::run::Erased;
 use crate::array::{
-    Buffer, Discard, InPlace, Input, InputPart, Offset, OffsetType, Output, OutputPart, View, in_place_parts,
+    Buffer, Discard, InPlace, Input, InputPart, Integer, IntegerType, Output, OutputPart, View, in_place_parts,
     input_parts, mapped_parts, results_and_mapped_parts,
 };
 use crate::call::{Along, Over, Scan, ScanRequest};
@@ -22,8 +22,8 @@ pub(super) fn along_axis(axis: usize, scan: Scan) -> Over<'static> {
     Over::Scan(ScanRequest::new(scan, Along::Axis(axis)), None)
 }
 
-pub(super) fn in_segments<'a, O: Offset>(offsets: &'a [InputPart], scan: Scan) -> Over<'a> {
-    Over::Scan(ScanRequest::new(scan, Along::Segments(OffsetType::of::<O>())), offsets.first())
+pub(super) fn in_segments<'a, O: Integer>(offsets: &'a [InputPart], scan: Scan) -> Over<'a> {
+    Over::Scan(ScanRequest::new(scan, Along::Segments(IntegerType::of::<O>())), offsets.first())
 }
 
 pub(super) fn carrying<'a>(
@@ -120,7 +120,7 @@ impl Device {
     /// is in no segment gets the result for no elements.
     ///
     /// Offsets must not be negative, decrease or pass the end. A GPU reports that when the output is read.
-    pub fn scan_segments<I: Input, Op: Reduction<I::Item>, O: Offset>(
+    pub fn scan_segments<I: Input, Op: Reduction<I::Item>, O: Integer>(
         &self,
         op: &Op,
         input: I,
@@ -131,7 +131,7 @@ impl Device {
     }
 
     /// [`scan_segments`](Self::scan_segments), into an output that the caller has.
-    pub fn scan_segments_into<I: Input, Op: Reduction<I::Item>, O: Offset>(
+    pub fn scan_segments_into<I: Input, Op: Reduction<I::Item>, O: Integer>(
         &self,
         op: &Op,
         input: I,
@@ -143,7 +143,7 @@ impl Device {
     }
 
     /// [`scan_segments`](Self::scan_segments), with each result replacing its element.
-    pub fn scan_segments_in_place<D: InPlace, Op: Reduction<D::Item, Out = D::Replacement>, O: Offset>(
+    pub fn scan_segments_in_place<D: InPlace, Op: Reduction<D::Item, Out = D::Replacement>, O: Integer>(
         &self,
         op: &Op,
         data: D,
@@ -221,7 +221,7 @@ impl Device {
         mut output: impl Output<Op::Out>,
     ) -> Result<(), Error> {
         let op = Erased::scanning::<I::Item, Op>(op);
-        // SAFETY: `Input`, `Output` and `Offset` are sealed, and describe the operator's and the offsets' types.
+        // SAFETY: `Input`, `Output` and `Integer` are sealed, and describe the operator's and the offsets' types.
         unsafe { self.run_parts(&op, &input_parts(input), over, &mapped_parts(&mut output)) }
     }
 
@@ -233,7 +233,7 @@ impl Device {
     ) -> Result<(), Error> {
         let mut last = Discard;
         let (inputs, outputs) = in_place_parts::<_, (), _>(&mut data, &mut last);
-        // SAFETY: `InPlace` and `Offset` are sealed, and describe the operator's and the offsets' types.
+        // SAFETY: `InPlace` and `Integer` are sealed, and describe the operator's and the offsets' types.
         unsafe { self.run_parts(&Erased::scanning::<D::Item, Op>(op), &inputs, over, &outputs) }
     }
 

@@ -110,6 +110,35 @@ pub fn input_parts<I: Input>(input: &I) -> InputParts<'_> {
     parts
 }
 
+/// The shape of its first array, which a call checks the others against.
+pub fn shape_of<I: Input>(input: &I) -> Vec<usize> {
+    input_parts(input)[0].layout.shape.to_vec()
+}
+
+/// An input that is only borrowed, so that it can be zipped or read more than once.
+pub struct Again<'a, I>(pub &'a I);
+
+#[diagnostic::do_not_recommend]
+impl<I: Input> Sealed for Again<'_, I> {
+    const ARRAYS: usize = I::ARRAYS;
+
+    fn add_arrays<'a>(&'a self, offset: usize, parts: &mut InputParts<'a>) {
+        self.0.add_arrays(offset, parts);
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<I: Input> Input for Again<'_, I> {
+    type Item = I::Item;
+}
+
+impl<'a, T: DeviceValue> View<'a, T> {
+    /// The view as the only array of an input.
+    pub(crate) fn part(&self) -> InputPart<'a> {
+        InputPart { memory: self.memory, layout: self.layout.clone(), offset: 0, bytes: size_of::<T>() }
+    }
+}
+
 macro_rules! singles {
     ($([$($generics:tt)*] $ty:ty, |$this:ident| $array:expr;)*) => {$(
         impl<T: DeviceValue, $($generics)*> Single for $ty {

@@ -77,6 +77,14 @@ impl<'a, T: DeviceValue> View<'a, T> {
         Ok(Self::new(self.memory, self.layout.broadcast(shape)?))
     }
 
+    /// A view of one dimension, repeated along the other axes of a shape whose first is as long.
+    pub(crate) fn along_first_axis_of(&self, shape: &[usize]) -> Self {
+        assert_eq!(self.shape(), &shape[..1]);
+        let strides = self.layout.strides.iter().copied().chain(std::iter::repeat(0)).take(shape.len());
+        let layout = Layout { shape: shape.iter().copied().collect(), strides: strides.collect(), ..self.layout };
+        Self::new(self.memory, layout)
+    }
+
     /// Waits, and copies a view that is contiguous, or whose elements have no bytes.
     pub(crate) fn copy_to_host(&self) -> Result<Vec<T>, Error> {
         assert!(self.layout.is_contiguous() || size_of::<T>() == 0);

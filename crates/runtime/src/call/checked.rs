@@ -2,6 +2,7 @@
 
 use redop::__private::OperatorInfo;
 
+use super::groups::{GroupRequest, Grouped, SegmentPlaces};
 use super::operator::{ELEMENT_SIZES, check_types, reads_indices};
 use super::scan::{Along, ScanRequest, check_carries};
 use super::shape::Shape;
@@ -47,6 +48,8 @@ pub enum Over<'a> {
     Map,
     /// Every prefix of each row. The array is the offsets of segments, or else any carries.
     Scan(ScanRequest, Option<&'a InputPart<'a>>),
+    /// A step in grouping or selecting.
+    Grouped(Grouped<'a>),
 }
 
 /// A kind of call. Each has its planner, its kernels and its loop on the CPU.
@@ -76,6 +79,13 @@ pub enum Kind<'a> {
         /// As in [`Over::Scan`].
         side: Option<&'a InputPart<'a>>,
     },
+    /// Several results for each row, which take its place in the input's shape.
+    Grouped {
+        /// What was asked for.
+        grouped: Grouped<'a>,
+        /// One bit for each axis within a row.
+        reduced: u32,
+    },
 }
 
 /// A reduction whose inputs have been checked. It says nothing of the operator's value, or of where results go.
@@ -100,7 +110,7 @@ impl Kind<'_> {
     /// One bit for each axis within a row.
     pub(crate) fn reduced_axes(self) -> u32 {
         match self {
-            Self::Axes { reduced } => reduced,
+            Self::Axes { reduced } | Self::Grouped { reduced, .. } => reduced,
             Self::Segments { .. } => ALL_AXES,
             Self::Map { reduced } => reduced.unwrap_or(0),
             Self::Scan { scanned, .. } => scanned,
@@ -144,6 +154,10 @@ impl<'a> Call<'a> {
                     if let Along::Axis(axis) = request.along { layout.axis_set(&[axis])? } else { ALL_AXES };
                 Kind::Scan { request, scanned, side }
             }
+            Over::Grouped(grouped) => {
+                let reduced = grouped.axis(layout.shape.len()).map_or(Ok(ALL_AXES), |axis| layout.axis_set(&[axis]))?;
+                Kind::Grouped { grouped, reduced }
+            }
         };
         let product_of = |axes: u32| {
             let sizes = layout.shape.iter().enumerate().filter(|(axis, _)| axes >> axis & 1 == 1);
@@ -153,6 +167,9 @@ impl<'a> Call<'a> {
         let mut call = Self { operator, order, inputs, kind, length, output_count: rows };
         if let Some(offsets) = call.offsets() {
             call.output_count = count_segments(offsets)?;
+        }
+        if let Some(grouped) = call.grouped() {
+            call.output_count = rows.saturating_mul(grouped.results(length));
         }
         call.carries().map_or(Ok(()), |carries| check_carries(carries, rows))?;
         Ok(call)
@@ -200,17 +217,42 @@ impl<'a> Call<'a> {
         if let Kind::Scan { request, .. } = self.kind { Some(request) } else { None }
     }
 
-    /// What it reads besides the zipped arrays: offsets or carries.
+    pub(crate) fn grouped(&self) -> Option<Grouped<'a>> {
+        if let Kind::Grouped { grouped, .. } = self.kind { Some(grouped) } else { None }
+    }
+
+    /// For a call that has results.
+    pub(crate) fn segment_places(&self) -> SegmentPlaces {
+        let (shape, grouped) = (&self.inputs[0].layout.shape, self.grouped());
+        let after = grouped.and_then(|grouped| grouped.axis(shape.len())).map_or(shape.len(), |axis| axis + 1);
+        SegmentPlaces {
+            segments: grouped.map_or(self.output_count, |grouped| grouped.results(self.length)),
+            inner: shape[after..].iter().map(|&size| size as u64).product(),
+        }
+    }
+
+    /// Whether its offsets are `i64`s that its kernels take for `u64`s.
+    pub(crate) fn hides_signs(&self) -> bool {
+        self.grouped().is_some_and(|grouped| matches!(grouped.request, GroupRequest::Segments { are_signed: true, .. }))
+    }
+
+    /// What it reads besides the zipped arrays and the side input.
+    pub(crate) fn other_inputs(&self) -> &'a [InputPart<'a>] {
+        self.grouped().map_or(&[], |grouped| grouped.others)
+    }
+
+    /// What it reads besides the zipped arrays: offsets, carries or ranks.
     pub(crate) fn side_input(&self) -> Option<&'a InputPart<'a>> {
         match self.kind {
             Kind::Segments { offsets } => Some(offsets),
             Kind::Scan { side, .. } => side,
+            Kind::Grouped { grouped, .. } => grouped.side,
             Kind::Axes { .. } | Kind::Map { .. } => None,
         }
     }
 
     pub(crate) fn offsets(&self) -> Option<&'a InputPart<'a>> {
-        self.side_input().filter(|_| self.carries().is_none())
+        self.side_input().filter(|_| self.carries().is_none() && self.grouped().is_none_or(|grouped| grouped.has_offsets()))
     }
 
     pub(crate) fn carries(&self) -> Option<&'a InputPart<'a>> {
@@ -218,7 +260,7 @@ impl<'a> Call<'a> {
     }
 }
 
-fn count_segments(offsets: &InputPart) -> Result<u64, Error> {
+pub fn count_segments(offsets: &InputPart) -> Result<u64, Error> {
     let layout = &offsets.layout;
     if layout.len() == 0 || !layout.is_contiguous() || offsets.stored_bytes() == 0 {
         return Err(Error::BadOffsetsLayout { shape: layout.shape.to_vec() });

@@ -10,6 +10,8 @@ pub struct Operands<'a> {
     pub inputs: &'a [InputPart<'a>],
     /// The offsets that cut that into segments, or the carries that a scan starts from.
     pub side: Option<&'a InputPart<'a>>,
+    /// Whatever else is read. No plan depends on it.
+    pub others: &'a [InputPart<'a>],
     /// Where the results go.
     pub outputs: &'a [OutputPart<'a>],
 }
@@ -17,12 +19,12 @@ pub struct Operands<'a> {
 impl<'a> Operands<'a> {
     /// The call's own, and these outputs.
     pub fn of(call: &Call<'a>, outputs: &'a [OutputPart<'a>]) -> Self {
-        Self { inputs: call.inputs, side: call.side_input(), outputs }
+        Self { inputs: call.inputs, side: call.side_input(), others: call.other_inputs(), outputs }
     }
 
     /// What the call does to each.
     pub fn accesses(self) -> impl Iterator<Item = Access<'a>> + Clone {
-        let reads = self.inputs.iter().chain(self.side).map(|part| Access::read(part.memory));
+        let reads = self.inputs.iter().chain(self.side).chain(self.others).map(|part| Access::read(part.memory));
         reads.chain(self.outputs.iter().map(OutputPart::access))
     }
 }
@@ -107,7 +109,7 @@ impl Form {
     }
 
     /// What sets other operands apart, if anything does.
-    pub fn difference(&self, Operands { inputs, side, outputs }: Operands) -> Option<&'static str> {
+    pub fn difference(&self, Operands { inputs, side, outputs, .. }: Operands) -> Option<&'static str> {
         let pairs = || self.inputs.iter().zip(inputs);
         let output_pairs = || self.outputs.iter().zip(outputs);
         if self.inputs.len() != inputs.len() || !pairs().all(|(form, part)| form.fits(part)) {

@@ -2,6 +2,7 @@
 
 mod checked;
 mod form;
+mod groups;
 mod operator;
 mod outputs;
 mod places;
@@ -9,9 +10,10 @@ mod scan;
 mod shape;
 mod walk;
 
-pub use checked::{Call, Grouping, Kind, Order, Over};
+pub use checked::{Call, Grouping, Kind, Order, Over, count_segments};
+pub use groups::{GroupRequest, Grouped, Label, MAX_RANKS, MAX_SORTED, SegmentPlaces, Selection};
 pub use form::{Form, Operands};
-pub use operator::{Operator, check_types, reads_input};
+pub use operator::{Operator, check_types, only_counts, reads_count, reads_indices, reads_input};
 pub use places::Places;
 pub use scan::{Along, Scan, ScanRequest};
 pub use shape::{Axis, Shape};

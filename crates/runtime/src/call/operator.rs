@@ -79,16 +79,34 @@ pub fn check_types(operator: &OperatorInfo) -> Result<(), Error> {
 
 pub const ELEMENT_SIZES: &str = "from 1 byte to 16 KiB";
 
-/// [`OperatorInfo::reads_indices`], remembered. An operator with no translation is taken to read them.
-pub fn reads_indices(operator: &OperatorInfo) -> bool {
-    static KNOWN: LazyLock<Mutex<FxHashMap<TypeId, bool>>> = LazyLock::new(Mutex::default);
-    *KNOWN.lock().entry(operator.id).or_insert_with(|| operator.reads_indices().unwrap_or(true))
+/// What is found out by translating an operator, which takes too long to do for each call.
+#[derive(PartialEq, Eq, Hash)]
+enum Question {
+    ReadsIndices,
+    ReadsCount,
+    OnlyCounts,
+    ReadsPart { offset: usize, bytes: usize },
 }
 
-/// The same for [`OperatorInfo::reads_part`], of the part that this input gives.
-pub fn reads_input(operator: &OperatorInfo, input: &InputPart) -> bool {
-    type Question = (TypeId, usize, usize);
-    static KNOWN: LazyLock<Mutex<FxHashMap<Question, bool>>> = LazyLock::new(Mutex::default);
-    let find_out = || operator.reads_part(input.offset, input.bytes).unwrap_or(true);
-    *KNOWN.lock().entry((operator.id, input.offset, input.bytes)).or_insert_with(find_out)
+fn remembered(operator: &OperatorInfo, question: Question, find_out: impl FnOnce() -> bool) -> bool {
+    static KNOWN: LazyLock<Mutex<FxHashMap<(TypeId, Question), bool>>> = LazyLock::new(Mutex::default);
+    *KNOWN.lock().entry((operator.id, question)).or_insert_with(find_out)
+}
+
+/// [`OperatorInfo::reads_indices`]. An operator with no translation is taken to read them, and all else.
+pub fn reads_indices(operator: &OperatorInfo) -> bool {
+    remembered(operator, Question::ReadsIndices, || operator.reads_indices().unwrap_or(true))
+}
+
+pub fn reads_count(operator: &OperatorInfo) -> bool {
+    remembered(operator, Question::ReadsCount, || operator.reads_count().unwrap_or(true))
+}
+
+pub fn only_counts(operator: &OperatorInfo) -> bool {
+    remembered(operator, Question::OnlyCounts, || operator.only_counts())
+}
+
+/// [`OperatorInfo::reads_part`], of the part that this input gives.
+pub fn reads_input(operator: &OperatorInfo, &InputPart { offset, bytes, .. }: &InputPart) -> bool {
+    remembered(operator, Question::ReadsPart { offset, bytes }, || operator.reads_part(offset, bytes).unwrap_or(true))
 }

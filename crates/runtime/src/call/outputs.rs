@@ -46,6 +46,9 @@ impl Call<'_> {
             axes.filter(|(axis, _)| dropped >> axis & 1 == 0).map(|(_, &size)| size).collect();
         if let Kind::Segments { .. } = self.kind {
             shape.push(results);
+        } else if let Some(grouped) = self.grouped() {
+            let axis = grouped.axis(self.inputs[0].layout.shape.len()).unwrap_or(0);
+            shape.insert(axis, grouped.results(self.length) as usize);
         } else if !output.piece.is_mapped && shape.iter().product::<usize>() != results {
             // A collective sets its own number of results, and steps through them evenly.
             return vec![results.saturating_mul(count)];

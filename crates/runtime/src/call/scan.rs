@@ -2,7 +2,7 @@
 
 use redop::__private::CarryLayout;
 
-use crate::array::{InputPart, OffsetType};
+use crate::array::{InputPart, IntegerType};
 use crate::error::Error;
 
 /// Which prefixes a scan gives.
@@ -43,7 +43,7 @@ pub enum Along {
     Everything,
     Axis(usize),
     /// The elements between two offsets of this type.
-    Segments(OffsetType),
+    Segments(IntegerType),
 }
 
 /// All that tells one scan from another of the same operator and arrays.
@@ -61,7 +61,7 @@ impl ScanRequest {
         Self { scan, along, carry: None }
     }
 
-    pub fn offset_type(&self) -> Option<OffsetType> {
+    pub fn offset_type(&self) -> Option<IntegerType> {
         if let Along::Segments(offset_type) = self.along { Some(offset_type) } else { None }
     }
 }

@@ -60,9 +60,7 @@ kernel_struct! {
     pub struct FaultRecord {
         pub call: u64,
         pub code: u64,
-        pub segment: u64,
-        pub begin: u64,
-        pub end: u64,
+        pub details: [u64; 3],
     }
 
     #[derive(Default)]
@@ -107,8 +105,12 @@ kernel_struct! {
 impl FaultRecord {
     /// The code for offsets that decrease or pass the end.
     pub const BAD_OFFSETS: u64 = 100;
-    /// The same for those of a signed type. Any other code is a panic's.
+    /// The same for those of a signed type.
     pub const BAD_SIGNED_OFFSETS: u64 = 101;
+    /// The code for a key that is out of range.
+    pub const BAD_KEY: u64 = 102;
+    /// The same for one of a signed type. Any other code is a panic's.
+    pub const BAD_SIGNED_KEY: u64 = 103;
 }
 
 /// All that both languages must agree on.
@@ -132,6 +134,8 @@ pub fn assertions() -> String {
         ("sizeof(JumpingProblem<2, 3, 4>)", (problem_bytes + size_of::<(i64, [Jump; 4])>()) as u64),
         ("FaultSink::bad_offsets", FaultRecord::BAD_OFFSETS),
         ("FaultSink::bad_signed_offsets", FaultRecord::BAD_SIGNED_OFFSETS),
+        ("FaultSink::bad_key", FaultRecord::BAD_KEY),
+        ("FaultSink::bad_signed_key", FaultRecord::BAD_SIGNED_KEY),
     ];
     let numbers = numbers.map(|(name, value)| format!("static_assert({name} == {value});\n"));
     structs.map(|assertions| assertions()).concat() + &numbers.concat()

@@ -2,6 +2,7 @@
 
 mod arguments;
 pub mod cache;
+mod groups;
 mod headers;
 mod key;
 mod locate;

@@ -7,7 +7,7 @@ use super::source::KernelSource;
 use crate::array::{InputPart, InputParts, Layout, Memory, OutputPart, OutputParts, split_outputs};
 use crate::call::{Call, Grouping, Operands};
 use crate::error::Error;
-use crate::plan::{Plan, Specialisation, Step, Strategy};
+use crate::plan::{GroupKernel, Plan, Specialisation, Step, Strategy};
 
 impl Step {
     /// Calls `with` on the arrays that this step reads and writes: the call's own, or in place of either the partial
@@ -99,23 +99,33 @@ impl Template for Specialisation {
             Strategy::MapTransposed => ("map_transposed", "just_map_transposed", "MapWork", false),
             Strategy::ScanRows => ("scan_rows", "scan_rows", "ScanWork", false),
             Strategy::ScanSegments => ("scan_segments", "scan_segments", "ScanWork", true),
+            Strategy::LabelElements => ("labels", "label_elements", "LabelsWork", false),
+            Strategy::ReduceInTables => ("group_tables", "reduce_in_tables", "TablesWork", false),
+            Strategy::Partition => ("partition", "partition", "PartitionWork", false),
+            Strategy::ReduceSegmentsAlong => ("segments_along", "reduce_segments_along", "AlongWork", true),
+            Strategy::MergeSegmentsAlong => ("segments_along", "merge_segments_along", "AlongWork", true),
+            Strategy::ReduceLargeAlong => ("segments_along", "reduce_large_along", "LargeAlongWork", true),
+            Strategy::SelectInShortRows => ("select", "select_in_short_rows", "SelectWork", false),
+            Strategy::SelectInLongRows => ("select", "select_in_long_rows", "SelectWork", false),
         };
         let mut parameters = vec![format!("const __grid_constant__ {work} work")];
         let side = match () {
             _ if self.strategy.scans() => Some(("const u8*", "side")),
+            _ if matches!(self.group, GroupKernel::Select { is_top_k: false, .. }) => Some(("const u32*", "ranks")),
             _ => has_offsets.then_some(("const u64*", "offsets")),
         };
-        parameters.extend(side.map(|(ty, name)| format!("{ty} {name}")));
+        let sides = side.into_iter().chain(self.group.gathers().then_some(("const u32*", "order")));
+        parameters.extend(sides.clone().map(|(ty, name)| format!("{ty} {name}")));
         let op = if self.merges { "Merging<Op>{op}" } else { "op" };
         let maps = self.map.arrays > 0;
-        let last = side.map(|(_, name)| name).into_iter().chain(maps.then_some("walk"));
+        let last = sides.map(|(_, name)| name).chain(maps.then_some("walk"));
         let last: String = last.map(|name| format!(", {name}")).collect();
         Instance {
             name: function.into(),
             headers: &[],
             includes: vec![format!("redop/{header}.cuh")],
             sink: None,
-            checks_input: has_offsets,
+            checks_input: has_offsets || matches!(self.strategy, Strategy::LabelElements | Strategy::ReduceInTables),
             fold_sizes: FOLD_SIZES.into_iter().filter(|&size| self.folds(size as u32)).collect(),
             config: self.config(),
             max_threads: self.max_threads,
@@ -151,12 +161,17 @@ impl Specialisation {
         }
         let constants = constants.iter().map(|constant| format!("static constexpr {constant};"));
         let of_scan = self.strategy.scans().then(|| self.scan.config());
-        constants.chain(self.map.config()).chain(of_scan.into_iter().flatten()).collect()
+        constants.chain(self.map.config()).chain(of_scan.into_iter().flatten()).chain(self.group.config()).collect()
     }
 
     /// Whether the kernel gives packs of this size to the operator's own `fold`.
     fn folds(&self, size: u32) -> bool {
-        if self.merges || self.strategy.only_maps() || self.grouping == Grouping::Pairwise {
+        let takes_packs = match self.group {
+            GroupKernel::Along { reads_positions, .. } => !reads_positions,
+            GroupKernel::Plain => !matches!(self.strategy, Strategy::LabelElements | Strategy::MergeSegmentsAlong),
+            other => other == GroupKernel::Separate,
+        };
+        if self.merges || self.strategy.only_maps() || self.grouping == Grouping::Pairwise || !takes_packs {
             return false;
         }
         let takes_ends_singly = self.grouping == Grouping::Any && self.strategy.is_by_blocks();

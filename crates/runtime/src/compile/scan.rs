@@ -3,7 +3,7 @@
 use redop::__private::CarryLayout;
 
 use super::arguments::{Divisor, SmallDivisor};
-use crate::array::OffsetType;
+use crate::array::IntegerType;
 use crate::driver::Parameters;
 use crate::kernel_struct;
 use crate::plan::{self, ScanKernel, TILE_START_BYTES};
@@ -103,7 +103,7 @@ impl ScanKernel {
         lines
             .push(format!("static constexpr u32 slot_bytes = {slot_bytes}, period = {period}, gap = {gap};"));
         lines.push(match self.offset_type {
-            Some(OffsetType { bytes, is_signed }) => {
+            Some(IntegerType { bytes, is_signed }) => {
                 format!("using Offset = {}{};", if is_signed { 'i' } else { 'u' }, 8 * bytes)
             }
             None => format!(

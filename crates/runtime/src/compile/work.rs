@@ -1,11 +1,12 @@
 //! The kernel argument that says how a strategy deals rows out to threads. `work.cuh` explains the fields.
 
 use super::arguments::{Divisor, SmallDivisor};
+use super::groups::push_group_work;
 use super::scan::push_scan_work;
 use crate::driver::Parameters;
 use crate::kernel_struct;
 use crate::limits::MAX_INPUTS;
-use crate::plan::{MAX_TILED_INPUTS, PIECE_BYTES, QUEUE_COUNTS_BYTES, TILE_RANK, TiledWork, Work};
+use crate::plan::{MAX_TILED_INPUTS, PIECE_BYTES, QUEUE_COUNTS_BYTES, Step, TILE_RANK, TiledWork, Work};
 
 kernel_struct! {
     struct ShortRowsWork {
@@ -104,9 +105,9 @@ pub fn assertions() -> String {
     structs.map(|assertions| assertions()).concat() + &queue
 }
 
-/// Adds it as the next parameter. The other two are addresses of scratch memory.
-pub fn push_work(parameters: &mut Parameters, work: &Work, mailbox: u64, workspace: u64) {
-    match *work {
+/// Adds a step's as the next parameter. The other two are addresses of scratch memory.
+pub fn push_work(parameters: &mut Parameters, step: &Step, mailbox: u64, workspace: u64) {
+    match step.work {
         Work::ShortRows { prefetch_distance } => parameters.push(&ShortRowsWork { prefetch_distance }),
         Work::Lanes { lanes, shares, share_length } => {
             parameters.push(&LanesWork { lanes, shares, share_length })
@@ -126,6 +127,7 @@ pub fn push_work(parameters: &mut Parameters, work: &Work, mailbox: u64, workspa
             images: work.tiles.images,
         }),
         Work::Scan(ref work) => push_scan_work(parameters, work, mailbox, workspace),
+        Work::Groups(work) => push_group_work(parameters, (work, &step.shape), mailbox, workspace),
         Work::Large { shares, slots_each } => {
             parameters.push(&LargeWork { shares, slots_each, slots: workspace, arrivals: mailbox })
         }

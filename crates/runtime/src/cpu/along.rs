@@ -10,7 +10,7 @@ use super::rows::{Row, Rows};
 use super::stack::{Stack, TASK_ELEMENTS};
 use super::store::store;
 use crate::array::OutputPart;
-use crate::call::{Call, Operator};
+use crate::call::{Call, Operator, reads_indices};
 
 /// The elements that are gathered, and reduced, at once.
 const LEAF_BYTES: usize = 16 << 10;
@@ -27,8 +27,10 @@ pub unsafe fn reduce_along(
     rows: &Rows,
     outputs: &[OutputPart],
 ) {
-    let band = if rows.interleave() { BAND } else { 1 };
-    let leaf_len = 1 << (LEAF_BYTES / operator.info.input_size / band.min(4) as usize).max(1).ilog2();
+    let band = if rows.interleave(BAND) { BAND } else { 1 };
+    let fitting = (LEAF_BYTES / operator.info.input_size / band.min(4) as usize).max(1);
+    // A leaf's indices are consecutive.
+    let leaf_len = if rows.gathers() && reads_indices(call.operator) { 1 } else { 1 << fitting.ilog2() };
     let job =
         Job { operator, code, leaf: (code.choose_leaf)(call.grouping()), rows, outputs, leaf_len, band };
     job.in_parallel(0..call.output_count);
@@ -91,7 +93,8 @@ impl Job<'_> {
                 unsafe {
                     let elements =
                         self.rows.elements(row, range.clone(), self.code.element_alignment, gathered);
-                    (self.leaf)(self.operator.fields(), elements, len as usize, range.start, stack.push(1));
+                    let first = self.rows.index(row, range.start);
+                    (self.leaf)(self.operator.fields(), elements, len as usize, first, stack.push(1));
                 }
             }
             return;

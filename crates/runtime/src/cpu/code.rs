@@ -2,13 +2,14 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use redop::__private::{Maps, OperatorInfo};
+use redop::__private::{Maps, OperatorInfo, RowResult};
 use redop::{DeviceValue, Reduction};
 
 use super::leaf::{self, Leaf};
 use super::map::{self, MapLeaf};
 use super::scan_leaf::{ScanLeaf, scan_leaf};
 use super::side_by_side::{self, SideBySide};
+use super::table_leaf::{TableLeaf, table_leaf};
 use crate::call::Grouping;
 use crate::error::Error;
 
@@ -25,6 +26,9 @@ pub struct Code {
     pub(super) finish: unsafe fn(op: *const u8, acc: *const u8, count: u64, out: *mut u8),
     pub(super) map: Option<MapLeaf>,
     pub(super) scan: Option<ScanLeaf>,
+    pub(super) table: Option<TableLeaf>,
+    /// Set if there is a map.
+    pub(super) zero_result: Option<unsafe fn(out: *mut u8)>,
 }
 
 impl Code {
@@ -51,12 +55,24 @@ impl Code {
             },
             map: None,
             scan: None,
+            table: None,
+            zero_result: None,
         }
     }
 
     /// The same for an operator that also maps.
     pub const fn of_map<T: DeviceValue, Op: Maps<T>>() -> Self {
-        Self { map: Some(map::leaf::<T, Op>), ..Self::of::<T, Op>() }
+        Self {
+            map: Some(map::leaf::<T, Op>),
+            // SAFETY: as its caller promises.
+            zero_result: Some(|out| unsafe { out.cast::<RowResult<T, Op>>().write_unaligned(DeviceValue::ZERO) }),
+            ..Self::of::<T, Op>()
+        }
+    }
+
+    /// The same for one whose groups are kept in tables.
+    pub const fn of_tables<T: DeviceValue, Op: Maps<T>>() -> Self {
+        Self { table: Some(table_leaf::<T, Op>), ..Self::of_map::<T, Op>() }
     }
 
     /// The same for a scan.

@@ -4,6 +4,7 @@ mod across;
 mod along;
 mod code;
 mod copies;
+mod groups;
 mod leaf;
 mod map;
 mod rows;
@@ -13,6 +14,7 @@ mod scan_leaf;
 mod side_by_side;
 mod stack;
 mod store;
+mod table_leaf;
 
 pub use code::{Code, catching};
 pub use rows::gather_all;

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::copies::{Bytes, Spaced, copy_input, interleave, room};
 use crate::array::{InputPart, Memory, host_vec};
-use crate::call::{Axis, Call, Shape};
+use crate::call::{Axis, Call, SegmentPlaces, Shape};
 use crate::error::Error;
 
 /// A run of this many elements repays finding it.
@@ -17,6 +17,17 @@ pub struct Rows<'a> {
     pub shape: Shape,
     /// Checked to rise, and to stay within the input.
     offsets: Option<&'a [u64]>,
+    /// The positions that they cut, in place of a row's own.
+    order: Option<&'a [u32]>,
+    places: SegmentPlaces,
+}
+
+/// # Safety
+///
+/// It must be a contiguous view of values of this type, on the CPU.
+pub unsafe fn host_slice<'a, T>(part: &InputPart<'a>) -> &'a [T] {
+    // SAFETY: as the caller promises.
+    unsafe { std::slice::from_raw_parts(part.memory.host_address().cast::<T>().add(part.layout.offset), part.layout.len()) }
 }
 
 pub struct Row {
@@ -34,40 +45,66 @@ impl<'a> Rows<'a> {
     ///
     /// The call's arrays must be on the CPU, and `shape` must be one of the call's own.
     pub unsafe fn new(call: &Call<'a>, shape: Shape) -> Result<Self, Error> {
-        // SAFETY: the offsets are a contiguous view of a buffer of `u64`.
-        let offsets = call.offsets().map(|part| unsafe {
-            let first = part.memory.host_address().cast::<u64>().add(part.layout.offset);
-            std::slice::from_raw_parts(first, part.layout.len())
-        });
-        let len = call.length;
+        // SAFETY: the offsets are contiguous integers of 64 bits, and the only other array is of positions.
+        let (offsets, order) = unsafe {
+            (call.offsets().map(|part| host_slice::<u64>(part)), call.other_inputs().first().map(|part| host_slice(part)))
+        };
+        let (len, places) = (call.length, call.segment_places());
         let mut segments = (0..).zip(offsets.unwrap_or_default().windows(2));
         match segments.find(|(_, ends)| ends[0] > ends[1] || ends[1] > len) {
-            Some((segment, ends)) => Err(Error::BadOffsets { segment, begin: ends[0], end: ends[1], len }),
-            None => Ok(Self { inputs: call.inputs, item_bytes: call.operator.input_size, shape, offsets }),
+            Some((segment, ends)) => Err(Error::of_offsets(segment, ends[0]..ends[1], len, call.hides_signs())),
+            None => Ok(Self { inputs: call.inputs, item_bytes: call.operator.input_size, shape, offsets, order, places }),
         }
     }
 
-    /// Whether neighbouring rows are closer in memory than a row's own elements.
-    pub fn interleave(&self) -> bool {
+    /// The index that the operator is given for an element. Those of a list of positions are not consecutive.
+    pub fn index(&self, row: &Row, rank: u64) -> u64 {
+        self.order.map_or(rank, |order| order[(row.skipped + rank) as usize].into())
+    }
+
+    pub fn gathers(&self) -> bool {
+        self.order.is_some()
+    }
+
+    /// Whether each `band` of rows have one length, and are closer in memory than a row's own elements.
+    pub fn interleave(&self, band: u64) -> bool {
         let shape = &self.shape;
-        self.offsets.is_none() && shape.reach(&shape.kept[0]) < shape.reach(&shape.reduced[0])
+        (self.offsets.is_none() || shape.rows().is_multiple_of(band)) && shape.reach(&shape.kept[0]) < shape.reach(&shape.reduced[0])
     }
 
     pub fn elements_in(&self, rows: &Range<u64>) -> u64 {
         match self.offsets {
-            Some(offsets) => offsets[rows.end as usize] - offsets[rows.start as usize],
+            Some(offsets) => {
+                let across = self.shape.rows();
+                let before = |number: u64| {
+                    let segment = (number / across) as usize;
+                    let length = offsets.get(segment + 1).map_or(0, |end| end - offsets[segment]);
+                    offsets[segment] * across + length * (number % across)
+                };
+                before(rows.end) - before(rows.start)
+            }
             None => (rows.end - rows.start) * self.shape.length(),
         }
     }
 
+    /// With segments, the first has a row for each position along the kept axes, then the second, and so on.
     pub fn row(&self, number: u64) -> Row {
-        if let Some(offsets) = self.offsets {
-            let (begin, end) = (offsets[number as usize], offsets[number as usize + 1]);
-            return Row { number: 0, skipped: begin, length: end - begin, output: number as i64 };
+        let output_of =
+            |number| self.shape.first_output + Axis::distance(&self.shape.kept, number, |axis| axis.output_stride);
+        let Some(offsets) = self.offsets else {
+            return Row { number, skipped: 0, length: self.shape.length(), output: output_of(number) };
+        };
+        let of_segment = |segment: u64, number, output| {
+            let (begin, end) = (offsets[segment as usize], offsets[segment as usize + 1]);
+            Row { number, skipped: begin, length: end - begin, output: output as i64 }
+        };
+        match self.shape.rows() {
+            1 => of_segment(number, 0, number),
+            across => {
+                let (segment, number) = (number / across, number % across);
+                of_segment(segment, number, self.places.of(segment, output_of(number) as u64))
+            }
         }
-        let output =
-            self.shape.first_output + Axis::distance(&self.shape.kept, number, |axis| axis.output_stride);
-        Row { number, skipped: 0, length: self.shape.length(), output }
     }
 
     /// The address of the items in `range`: in place if they are contiguous, and otherwise in `gathered`.
@@ -83,6 +120,15 @@ impl<'a> Rows<'a> {
         gathered: &mut Bytes,
     ) -> *const u8 {
         let run = &self.shape.reduced[0];
+        if self.gathers() {
+            let (first, pitch) = (self.room(range.end - range.start, alignment, gathered), self.item_bytes as isize);
+            for (place, rank) in (0..).zip(range) {
+                let target = Spaced { first: first.wrapping_offset(place * pitch), pitch };
+                // SAFETY: each position is within the row, and there is room for the range.
+                unsafe { self.copy_along(&Row { skipped: 0, ..*row }, self.index(row, rank), run, 1, target) };
+            }
+            return first;
+        }
         if range.end - range.start <= self.left_in_run(row, range.start)
             && let Some(start) = self.in_place(row, range.start, run)
         {

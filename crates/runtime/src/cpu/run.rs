@@ -1,14 +1,17 @@
 //! Runs a call on rayon's threads. Every row is cut along the pairwise tree, so results do not depend on the number
 //! of threads, and no chain of additions is longer than one leaf's.
 
+use rayon::prelude::*;
+
 use super::across::{Line, reduce_across};
 use super::along::reduce_along;
 use super::code::{Code, catching};
+use super::groups::{Elements, in_tables, label, partition, select};
 use super::map::{Lines, MapLeaf};
-use super::rows::Rows;
+use super::rows::{Rows, host_slice};
 use super::scan::scan;
 use crate::array::{Memory, OutputPart, OutputParts, host_vec, split_outputs};
-use crate::call::{Call, Operator};
+use crate::call::{Call, GroupRequest, Grouped, Operator, Over, Shape};
 use crate::error::Error;
 
 /// # Safety
@@ -26,12 +29,48 @@ pub unsafe fn run(
     }
     // SAFETY: as the caller promises.
     unsafe {
+        if let Some(grouped) = call.grouped() {
+            return in_groups(operator, code, (call, grouped), outputs);
+        }
         match (code.map, code.scan.zip(call.scan())) {
             (Some(leaf), _) => reduce_then_map(operator, code, leaf, call, outputs),
             (_, Some((leaf, request))) => scan((operator, code, leaf), call, request, outputs),
             _ => reduce(operator, code, call, outputs),
         }
     }
+}
+
+/// # Safety
+///
+/// As for [`run`].
+unsafe fn in_groups(
+    operator: &Operator,
+    code: &Code,
+    (call, grouped): (&Call, Grouped),
+    outputs: &[OutputPart],
+) -> Result<(), Error> {
+    // SAFETY: as the caller promises, and each request says what its function and its other arrays are.
+    let run = || unsafe {
+        let elements = || Elements::new(operator, code, call);
+        match grouped.request {
+            GroupRequest::Tables { groups, .. } => in_tables(&elements()?, groups, outputs),
+            GroupRequest::Labels { groups } => label(&elements()?, groups, outputs),
+            GroupRequest::Partition => elements().map(|elements| partition(&elements, outputs)),
+            GroupRequest::Select { selection, .. } => {
+                select(&elements()?, selection, grouped.side.map_or(&[], |ranks| host_slice(ranks)), outputs)
+            }
+            GroupRequest::Segments { .. } => reduce(operator, code, call, outputs),
+            GroupRequest::Separate => grouped.others.par_iter().enumerate().try_for_each(|(number, array)| {
+                let own = Call::new(call.operator, call.order, std::slice::from_ref(array), Over::Everything)?;
+                let rows = Rows::new(&own, Shape { first_output: number as i64, ..own.shape() })?;
+                reduce_along(operator, code, &own, &rows, outputs);
+                Ok(())
+            }),
+        }
+    };
+    let mut result = Ok(());
+    catching(&operator.info, &mut || result = run())?;
+    result
 }
 
 /// # Safety

@@ -6,7 +6,7 @@ use redop::__private::OperatorInfo;
 
 use super::kernels::{Kernel, Kernels};
 use super::records::Records;
-use super::watches::{CallWatch, GraphWatch, Subject};
+use super::watches::{CallWatch, GraphWatch, Limits, Subject};
 use crate::array::{Access, Allocation, Faults, Mode, Ordered, in_order};
 use crate::call::Operator;
 use crate::compile::{FaultSink, KernelKey, KernelSource, Template};
@@ -71,9 +71,11 @@ impl Queue {
     }
 
     /// Makes it an error to read `result`, which a captured call has just made, until the graph has been launched.
-    pub(crate) fn await_launch(&self, result: &Allocation, operator: &OperatorInfo) -> Result<(), Error> {
+    pub(crate) fn await_launch(&self, result: &Allocation) -> Result<(), Error> {
+        // No kernel reports to this watch, so no message names its operator.
+        let operator = &OperatorInfo::of::<u8, redop::ops::Count>();
         self.submit(&[], [Access::to(result, Mode::Update)].into_iter(), |submission| {
-            let (_, watch) = submission.add_watch(Subject { operator: *operator, length: 0 })?;
+            let (_, watch) = submission.add_watch(Subject { operator: *operator, limits: Limits::default() })?;
             watch.map_or(Ok(()), |watch| watch.await_launch().and_then(|()| watch.check_in(&self.stream)))
         })
     }
@@ -90,15 +92,19 @@ impl Submission<'_> {
         &mut self.ordered.faults
     }
 
-    /// Starts watching for a fault in generated kernels, and gives the sink that they report it to. `length` is what
-    /// they check offsets against.
-    pub fn watch(&mut self, operator: &OperatorInfo, length: u64) -> Result<FaultSink, Error> {
-        Ok(self.add_watch(Subject { operator: *operator, length })?.0)
+    /// Starts watching for a fault in generated kernels, and gives the sink that they report it to.
+    pub fn watch(&mut self, operator: &OperatorInfo) -> Result<FaultSink, Error> {
+        self.watch_within(operator, Limits::default())
+    }
+
+    /// The same for kernels that check offsets.
+    pub(super) fn watch_within(&mut self, operator: &OperatorInfo, limits: Limits) -> Result<FaultSink, Error> {
+        Ok(self.add_watch(Subject { operator: *operator, limits })?.0)
     }
 
     /// The same for a user's kernel, which does not check in.
     pub(crate) fn watch_users_kernel(&mut self, operator: &OperatorInfo) -> Result<FaultSink, Error> {
-        let (sink, watch) = self.add_watch(Subject { operator: *operator, length: 0 })?;
+        let (sink, watch) = self.add_watch(Subject { operator: *operator, limits: Limits::default() })?;
         watch.map_or(Ok(()), |watch| watch.check_in(&self.queue.stream)).map(|()| sink)
     }
 

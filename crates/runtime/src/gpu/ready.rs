@@ -8,6 +8,7 @@ use super::kernels::Kernel;
 use super::launch::Launch;
 use super::queue::Queue;
 use super::scratch::Growing;
+use super::watches::Limits;
 use crate::array::{Access, Allocation, InputPart, Memory, OutputPart, split_outputs};
 use crate::call::{Call, Operands, Operator, Places};
 use crate::compile::{FaultSink, Problem, push_operator, push_walk, push_work};
@@ -34,8 +35,7 @@ pub struct Ready {
     mailbox: Option<Arc<Allocation>>,
     mailbox_bytes: usize,
     workspace: Option<Arc<Allocation>>,
-    /// Of a row, which offsets are checked against.
-    length: u64,
+    limits: Limits,
     can_fault: bool,
 }
 
@@ -66,7 +66,8 @@ impl Ready {
             })
         };
         let steps = plan.steps.into_iter().zip(&keys).map(ready).collect::<Result<Vec<_>, Error>>()?;
-        let can_fault = call.offsets().is_some() || steps.iter().any(|step| step.kernel.can_panic);
+        let checks_input = call.offsets().is_some() || call.grouped().is_some_and(|grouped| grouped.has_labels());
+        let can_fault = checks_input || steps.iter().any(|step| step.kernel.can_panic);
         if can_fault {
             queue.warm_watches()?;
         }
@@ -79,7 +80,7 @@ impl Ready {
             mailbox,
             mailbox_bytes: scratch.mailbox_bytes as usize,
             workspace,
-            length: call.length,
+            limits: Limits { length: call.length, hides_signs: call.hides_signs() },
             can_fault,
         })
     }
@@ -96,7 +97,7 @@ impl Ready {
         let accesses = operands.accesses().chain(scratch.map(|memory| Access::read(Memory::Gpu(memory))));
         self.queue.submit(&[operator], accesses, |submission| {
             let sink = if self.can_fault {
-                submission.watch(&operator.info, self.length)?
+                submission.watch_within(&operator.info, self.limits)?
             } else {
                 FaultSink::default()
             };
@@ -135,9 +136,12 @@ impl Ready {
         let mut launch = Launch { kernel: kernel.clone(), dimensions, parameters: Parameters::default() };
         let parameters = &mut launch.parameters;
         push_operator(parameters, operator, sink);
-        push_work(parameters, &step.work, address(&self.mailbox), address(&self.workspace));
+        push_work(parameters, step, address(&self.mailbox), address(&self.workspace));
         if operands.side.is_some() || step.kernel.strategy.scans() {
             parameters.push(&operands.side.map_or(0, InputPart::gpu_address));
+        }
+        if step.kernel.group.gathers() {
+            parameters.push(&operands.others[0].gpu_address());
         }
         let of_places = self.places.as_ref().map(|places| places.outputs(operands.outputs));
         let operands = Operands { outputs: of_places.as_deref().unwrap_or(operands.outputs), ..operands };

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::array::OutputPart;
-use crate::call::{Call, Form, Operands, Order, ScanRequest};
+use crate::call::{Call, Form, GroupRequest, Operands, Order, ScanRequest};
 use crate::error::Error;
 use crate::plan::Scale;
 
@@ -19,9 +19,10 @@ const KEPT: usize = 32;
 struct Request {
     operator: TypeId,
     order: Order,
-    /// With the operator's type and the form, these two tell the kind of call.
+    /// With the operator's type and the form, these three tell the kind of call.
     reduced_axes: u32,
     scan: Option<ScanRequest>,
+    grouped: Option<GroupRequest>,
     scale: Scale,
 }
 
@@ -43,7 +44,8 @@ impl<Plan> Recent<Plan> {
         make: impl FnOnce() -> Result<Plan, Error>,
     ) -> Result<Arc<Plan>, Error> {
         let (reduced_axes, scan) = (call.kind.reduced_axes(), call.scan());
-        let request = Request { operator: call.operator.id, order: call.order, reduced_axes, scan, scale };
+        let grouped = call.grouped().map(|grouped| grouped.request);
+        let request = Request { operator: call.operator.id, order: call.order, reduced_axes, scan, grouped, scale };
         let operands = Operands::of(call, outputs);
         for (known, form, plan) in self.0.lock().iter() {
             if *known == request && form.difference(operands).is_none() {

@@ -16,8 +16,15 @@ use crate::error::Error;
 #[derive(Clone, Copy)]
 pub struct Subject {
     pub operator: OperatorInfo,
-    /// The length that offsets are checked against.
+    pub limits: Limits,
+}
+
+/// What offsets are checked against.
+#[derive(Clone, Copy, Default)]
+pub struct Limits {
     pub length: u64,
+    /// Whether they are signed, though the kernel does not know it.
+    pub hides_signs: bool,
 }
 
 /// The watch on work that runs once.
@@ -40,14 +47,16 @@ impl CallWatch {
 impl Watch for CallWatch {
     fn fault(&self) -> Option<Error> {
         // SAFETY: `records` keeps the page, and any bytes are a record.
-        let FaultRecord { call, code, segment, begin, end } = unsafe { self.record().read_volatile() };
+        let FaultRecord { call, code, details } = unsafe { self.record().read_volatile() };
         (call == self.sink.call).then(|| match code {
-            FaultRecord::BAD_OFFSETS | FaultRecord::BAD_SIGNED_OFFSETS => Error::of_offsets(
-                segment,
-                begin..end,
-                self.subject.length,
-                code == FaultRecord::BAD_SIGNED_OFFSETS,
-            ),
+            FaultRecord::BAD_OFFSETS | FaultRecord::BAD_SIGNED_OFFSETS => {
+                let ([segment, begin, end], Limits { length, hides_signs }) = (details, self.subject.limits);
+                Error::of_offsets(segment, begin..end, length, hides_signs || code == FaultRecord::BAD_SIGNED_OFFSETS)
+            }
+            FaultRecord::BAD_KEY | FaultRecord::BAD_SIGNED_KEY => {
+                let [position, key, groups] = details;
+                Error::of_key(position, key, groups, code == FaultRecord::BAD_SIGNED_KEY)
+            }
             _ => Error::Panicked {
                 operator: self.subject.operator.name(),
                 message: Panic::from_code(code as u32).map_or("unknown fault", Panic::message).into(),

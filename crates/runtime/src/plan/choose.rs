@@ -1,10 +1,11 @@
 //! From a call to its steps.
 
+use super::columns::are_columns;
 use super::planner::Planner;
 use super::steps::{Plan, Stack, Step, Strategy};
-use super::tuning::{Scale, Tuning};
+use super::tuning::{CPU_TABLE_BYTES, Scale, Tuning};
 use crate::array::{OutputPart, split_outputs};
-use crate::call::{Call, Kind, Places, Shape};
+use crate::call::{Call, Grouping, Kind, Places, Shape};
 use crate::driver::Target;
 
 impl Plan {
@@ -23,6 +24,7 @@ impl Plan {
                     Kind::Segments { .. } => planner.segments(&call.fastest_shape(), call.output_count),
                     Kind::Map { .. } => planner.with_map(call, split_outputs(outputs).1, over_axes),
                     Kind::Scan { request, .. } => planner.scan(call, request, outputs),
+                    Kind::Grouped { grouped, .. } => planner.grouped(call, grouped),
                 };
                 (steps, planner.stack(call))
             };
@@ -32,6 +34,15 @@ impl Plan {
         }
         tracing::trace!(%plan);
         plan
+    }
+
+    /// Whether a call with so many groups can keep them in tables. If not, its elements must be sorted.
+    pub(crate) fn fits_in_tables(call: &Call, groups: u32, target: Option<&Target>, scale: Scale) -> bool {
+        let Some(target) = target else {
+            let bytes = groups as usize * (call.operator.acc_size + size_of::<u64>());
+            return call.grouping() != Grouping::Pairwise && bytes <= CPU_TABLE_BYTES;
+        };
+        Planner::new(call, target, &Tuning::of(target.architecture, scale)).tables(&call.shape(), groups).is_some()
     }
 }
 
@@ -64,14 +75,4 @@ impl Planner<'_> {
         (value_bytes > self.tuning.large_value_bytes)
             .then_some(Stack { value_bytes, reserved_bytes: values * value_bytes * threads })
     }
-}
-
-/// Whether rows interleave in memory, so that threads had better lie across them than along them.
-fn are_columns(shape: &Shape) -> bool {
-    let run = &shape.reduced[0];
-    let across = &shape.kept[0];
-    let is_dense = shape.steps_by(run, 1);
-    let has_long_runs = is_dense && (!shape.has_runs() || run.size * shape.item_bytes() >= 16);
-    let rows_interleave = is_dense || shape.reach(across) < shape.reach(run);
-    across.size > 1 && rows_interleave && !has_long_runs
 }

@@ -72,7 +72,7 @@ impl Planner<'_> {
 }
 
 /// Whether every group of `columns` is whole, and aligned for one load.
-fn can_load_across(shape: &Shape, columns: u64) -> bool {
+pub fn can_load_across(shape: &Shape, columns: u64) -> bool {
     let alignment = |bytes| natural_alignment(bytes * columns);
     let mut steps = shape.inputs.iter().zip(shape.reduced[0].strides);
     shape.kept[0].size.is_multiple_of(columns)
@@ -80,4 +80,14 @@ fn can_load_across(shape: &Shape, columns: u64) -> bool {
         && steps.all(|(input, stride)| {
             (stride.unsigned_abs() * input.bytes).is_multiple_of(alignment(input.bytes))
         })
+}
+
+/// Whether rows interleave in memory, so that threads had better lie across them than along them.
+pub fn are_columns(shape: &Shape) -> bool {
+    let run = &shape.reduced[0];
+    let across = &shape.kept[0];
+    let is_dense = shape.steps_by(run, 1);
+    let has_long_runs = is_dense && (!shape.has_runs() || run.size * shape.item_bytes() >= 16);
+    let rows_interleave = is_dense || shape.reach(across) < shape.reach(run);
+    across.size > 1 && rows_interleave && !has_long_runs
 }

@@ -95,6 +95,7 @@ impl Display for Step {
                     kernel.map.pack
                 );
             }
+            (Work::Groups(_), strategy) => write!(formatter, "{strategy:?}"),
             (Work::Large { shares, .. }, _) => write!(formatter, "{shares} threads a row"),
             (Work::Tiles(work), _) => {
                 let (tile, parts) = (&work.tile, self.work.partial_results());

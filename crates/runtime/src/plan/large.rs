@@ -51,6 +51,7 @@ impl Planner<'_> {
     fn large_packs(&self, strategy: Strategy, shape: &Shape) -> Packs {
         let one_by_one = Packs { loads: Loads::Strided, pack: 1, unroll: 1 };
         if !self.operator.has_fold
+            || strategy == Strategy::ReduceLargeAlong
             || self.grouping == Grouping::Pairwise
             || shape.item_bytes() > self.tuning.light_pack_bytes
         {

@@ -5,6 +5,7 @@ mod blocks;
 mod choose;
 mod columns;
 mod display;
+mod groups;
 mod lanes;
 mod large;
 mod loads;
@@ -21,6 +22,7 @@ mod tests;
 mod tiles;
 mod tuning;
 
+pub use groups::{GroupKernel, GroupWork, SEARCH_BYTES};
 pub use loads::Loads;
 pub use map::{Gait, MapKernel};
 pub use scan::{ScanKernel, ScanWork, TILE_START_BYTES};

@@ -2,6 +2,7 @@
 
 use redop::__private::OperatorInfo;
 
+use super::groups::GroupKernel;
 use super::loads::Loads;
 use super::map::MapKernel;
 use super::scan::ScanKernel;
@@ -137,6 +138,7 @@ impl<'a> Planner<'a> {
             tile: TileKernel::default(),
             map: MapKernel::default(),
             scan: ScanKernel::default(),
+            group: GroupKernel::Plain,
         };
         let grid = [shape.rows().div_ceil(threads), 1];
         let starts_early = self.tuning.starts_early;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::groups::{GroupKernel, GroupWork};
 use super::loads::Loads;
 use super::map::{MapKernel, MappedWork};
 use super::scan::{ScanKernel, ScanWork};
@@ -95,6 +96,7 @@ pub struct Specialisation {
     pub tile: TileKernel,
     pub map: MapKernel,
     pub scan: ScanKernel,
+    pub group: GroupKernel,
 }
 
 /// The kernel templates, named as in `kernels/`.
@@ -119,6 +121,14 @@ pub enum Strategy {
     MapTransposed,
     ScanRows,
     ScanSegments,
+    LabelElements,
+    ReduceInTables,
+    Partition,
+    ReduceSegmentsAlong,
+    MergeSegmentsAlong,
+    ReduceLargeAlong,
+    SelectInShortRows,
+    SelectInLongRows,
 }
 
 /// How the rows are dealt out to threads. `work.cuh` explains each field.
@@ -130,6 +140,7 @@ pub enum Work {
     Tiles(Arc<TiledWork>),
     Map(Arc<MappedWork>),
     Scan(Arc<ScanWork>),
+    Groups(GroupWork),
     Large { shares: u64, slots_each: u64 },
     Segments { piece_length: u64, segment_weight: u64, per_warp: u64, queue_capacity: u64 },
 }

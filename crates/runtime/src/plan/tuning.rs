@@ -159,6 +159,59 @@ pub struct Tuning {
 
     pub map: MapTuning,
     pub scan: ScanTuning,
+    pub groups: GroupTuning,
+}
+
+/// The most bytes in a table of groups on the CPU, which then stays in a cache.
+pub const CPU_TABLE_BYTES: usize = 2 << 20;
+
+/// The numbers for grouping and selecting.
+#[derive(Clone, Copy)]
+pub struct GroupTuning {
+    /// What a multiprocessor's threads load together, before they use any of it.
+    pub bytes_in_flight: u64,
+    /// The most elements that a thread has at once, when it takes them one by one.
+    pub max_elements: u64,
+
+    // Tables.
+    /// The shared memory of a block, which has a multiprocessor to itself.
+    pub table_bytes: u64,
+    /// The most threads in it, and the fewest that keep memory busy.
+    pub table_threads: u64,
+    pub least_table_threads: u64,
+    /// Past this, an accumulator needs twice the registers.
+    pub light_slot_bytes: u64,
+    /// From this many columns, gathering their lines beats a pass for each.
+    pub least_wide_columns: u64,
+    pub max_table_rows: u64,
+
+    // Sorting.
+    pub partition_bytes_per_thread: u64,
+    /// The blocks that a multiprocessor holds, and the waves of them.
+    pub partition_blocks: u64,
+    pub partition_waves: u64,
+
+    // Segments along an axis.
+    /// The elements that a thread takes of one piece.
+    pub least_piece: u64,
+    pub max_piece: u64,
+    /// The pieces that a thread merges.
+    pub merged_pieces: u64,
+    /// The most bytes in the accumulators of a thread's columns.
+    pub column_acc_bytes: u64,
+    /// What it loads at once, and the most loads.
+    pub gathered_bytes: u64,
+    pub max_gathered: u64,
+
+    // Selecting.
+    /// Rows up to this long are sorted whole, so many words to a block.
+    pub max_short_row: u64,
+    pub short_row_words: u64,
+    /// The shared memory for the counters of a pass, and then for the candidates.
+    pub select_bytes: u64,
+    pub max_digit_bits: u32,
+    /// The elements that are worth another block for a row.
+    pub least_select_share: u64,
 }
 
 /// The numbers for scans.
@@ -431,6 +484,35 @@ const HOPPER: Tuning = Tuning {
         max_group: 32,
         values_in_a_frame: 9,
     },
+
+    groups: GroupTuning {
+        bytes_in_flight: 128 << 10,
+        max_elements: 16,
+
+        table_bytes: 224 << 10,
+        table_threads: 1024,
+        least_table_threads: 128,
+        light_slot_bytes: 8,
+        least_wide_columns: 8,
+        max_table_rows: 1 << 16,
+
+        partition_bytes_per_thread: 128,
+        partition_blocks: 3,
+        partition_waves: 4,
+
+        least_piece: 16,
+        max_piece: 256,
+        merged_pieces: 64,
+        column_acc_bytes: 64,
+        gathered_bytes: 128,
+        max_gathered: 8,
+
+        max_short_row: 256,
+        short_row_words: 2048,
+        select_bytes: 32 << 10,
+        max_digit_bits: 12,
+        least_select_share: 16 << 10,
+    },
 };
 
 /// For sm_75 to sm_89. None of those has been measured, so it differs only in what they lack.
@@ -439,6 +521,7 @@ const BEFORE_HOPPER: Tuning = Tuning {
     multiprocessor_shared_bytes: 100 << 10,
     map: MapTuning { max_cluster: 1, max_shared_bytes: 44 << 10, ..HOPPER.map },
     scan: ScanTuning { tile_bytes: 18 << 10, resident_blocks: 4, ..HOPPER.scan },
+    groups: GroupTuning { table_bytes: 48 << 10, table_threads: 512, ..HOPPER.groups },
     ..HOPPER
 };
 
@@ -453,6 +536,7 @@ const GEFORCE_BLACKWELL: Tuning = Tuning {
         ..HOPPER.map
     },
     scan: BEFORE_HOPPER.scan,
+    groups: GroupTuning { table_bytes: 96 << 10, ..HOPPER.groups },
     ..HOPPER
 };
 
@@ -511,6 +595,20 @@ impl Tuning {
                     window_bytes: 128,
                     max_group: 4,
                     ..table.scan
+                },
+                groups: GroupTuning {
+                    max_elements: 4,
+                    table_bytes: 16 << 10,
+                    table_threads: 128,
+                    least_table_threads: 64,
+                    partition_waves: 1,
+                    least_piece: 4,
+                    max_piece: 8,
+                    merged_pieces: 8,
+                    max_short_row: 64,
+                    short_row_words: 256,
+                    least_select_share: 1 << 10,
+                    ..table.groups
                 },
                 ..table
             },

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use redop::__private::CarryLayout;
 
-use crate::array::{InputPart, OffsetType, OutputPart};
+use crate::array::{InputPart, IntegerType, OutputPart};
 use crate::call::{Call, ScanRequest};
 use crate::cpu::copies::{Bytes, room};
 use crate::cpu::stack::Stack;
@@ -15,7 +15,7 @@ pub struct ScanRows<'a> {
     pub count: u64,
     /// Of each, or with offsets of them all.
     length: u64,
-    offsets: Option<(&'a InputPart<'a>, OffsetType)>,
+    offsets: Option<(&'a InputPart<'a>, IntegerType)>,
     carries: Option<&'a InputPart<'a>>,
     carry: CarryLayout,
     /// Where the last carries go.
@@ -45,7 +45,7 @@ impl<'a> ScanRows<'a> {
             carry: request.carry.unwrap_or_default(),
             last,
         };
-        if let Some(OffsetType { is_signed, .. }) = request.offset_type() {
+        if let Some(IntegerType { is_signed, .. }) = request.offset_type() {
             let mut segments = (0..rows.count).map(|segment| (segment, rows.range(segment)));
             if let Some((segment, range)) =
                 segments.find(|(_, range)| range.start > range.end || range.end > call.length)

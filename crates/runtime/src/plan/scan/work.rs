@@ -2,7 +2,7 @@
 
 use redop::__private::CarryLayout;
 
-use crate::array::OffsetType;
+use crate::array::IntegerType;
 use crate::call::{Scan, Walk, Walked};
 
 /// The size of a `TileStart`.
@@ -11,7 +11,7 @@ pub const TILE_START_BYTES: u64 = 24;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ScanKernel {
     pub scan: Scan,
-    pub offset_type: Option<OffsetType>,
+    pub offset_type: Option<IntegerType>,
     pub carry: Option<CarryLayout>,
     pub takes_carries: bool,
     /// Whether it stores any prefixes.

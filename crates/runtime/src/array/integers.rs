@@ -1,25 +1,25 @@
-//! The integers that can cut an input into segments.
+//! The integers that can be offsets, keys and bins.
 
-use redop::DeviceValue;
+use redop::Int;
 
 /// An integer of up to 64 bits, signed or not. Sealed.
-#[diagnostic::on_unimplemented(message = "offsets are integers of up to 64 bits, but these are `{Self}`")]
-pub trait Offset: DeviceValue + Sealed {}
+#[diagnostic::on_unimplemented(message = "offsets, keys and bins are integers of up to 64 bits, but these are `{Self}`")]
+pub trait Integer: Int + Sealed {}
 
 /// Kernels trust what this says of a type. No other crate can name it, and so none can implement it.
 pub trait Sealed {
-    const TYPE: OffsetType;
+    const TYPE: IntegerType;
 }
 
-/// An [`Offset`], with its Rust type erased.
+/// An [`Integer`], with its Rust type erased.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct OffsetType {
+pub struct IntegerType {
     pub bytes: usize,
     pub is_signed: bool,
 }
 
-impl OffsetType {
-    pub const fn of<T: Offset>() -> Self {
+impl IntegerType {
+    pub const fn of<T: Integer>() -> Self {
         T::TYPE
     }
 
@@ -44,14 +44,14 @@ impl OffsetType {
     }
 }
 
-macro_rules! offsets {
+macro_rules! integers {
     ($($ty:ty)*) => {$(
-        impl Offset for $ty {}
+        impl Integer for $ty {}
 
         impl Sealed for $ty {
-            const TYPE: OffsetType = OffsetType { bytes: size_of::<$ty>(), is_signed: <$ty>::MIN != 0 };
+            const TYPE: IntegerType = IntegerType { bytes: size_of::<$ty>(), is_signed: <$ty>::MIN != 0 };
         }
     )*};
 }
 
-offsets!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
+integers!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
