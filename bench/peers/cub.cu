@@ -124,6 +124,23 @@ int scan_rows_bf16(Call& call) {
       call, cuda::transform_iterator(static_cast<const __nv_bfloat16*>(call.input), Widen{}));
 }
 
+// The keys are in place of the offsets, and `rows` is their bits. The output gets them, and then the values.
+int sort_pairs(Call& call) {
+  unsigned* const keys = static_cast<unsigned*>(call.output);
+  return cub::DeviceRadixSort::SortPairs(
+      call.scratch, call.scratch_bytes, reinterpret_cast<const unsigned*>(call.offsets), keys,
+      static_cast<const unsigned*>(call.input), keys + call.length, static_cast<int>(call.length), 0,
+      static_cast<int>(call.rows), call.stream);
+}
+
+// `rows` is the number of bins, from -3 to 3.
+int histogram(Call& call) {
+  return cub::DeviceHistogram::HistogramEven(
+      call.scratch, call.scratch_bytes, static_cast<const float*>(call.input),
+      static_cast<unsigned*>(call.output), static_cast<int>(call.rows) + 1, -3.0f, 3.0f,
+      static_cast<int>(call.length), call.stream);
+}
+
 int sum_rows_bf16(Call& call) { return sum_rows<__nv_bfloat16>(call); }
 int arg_max_rows_f32(Call& call) { return arg_max_rows<float>(call); }
 int arg_max_rows_bf16(Call& call) { return arg_max_rows<__nv_bfloat16>(call); }

@@ -2,6 +2,7 @@
 
 from statistics import geometric_mean
 
+from group_tables import group_survey, groups_by_key, other_groups
 from map_tables import map_rows, map_survey
 from markdown import table
 from results import Results, axis_cells, label
@@ -174,6 +175,8 @@ PARTS = {
     "scan/": [scan_shapes, other_scans],
     "scan survey/": [scan_survey],
     "cpu scan/": [cpu_scans],
+    "by key/": [groups_by_key, other_groups],
+    "group survey/": [group_survey],
     "cpu/": [cpu],
     "cpu survey/": [cpu_survey],
     "ranks/": [scatter, collectives],

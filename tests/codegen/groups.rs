@@ -20,7 +20,13 @@ fn kernels<R>(names: &[&str], calls: impl FnOnce(&Device) -> Result<R, Error>) -
     kernels
 }
 
-fn by_key<T: DeviceValue>(names: &[&str], op: impl Reduction<T>, width: usize, groups: usize, order: Order) -> Vec<KernelSource> {
+fn by_key<T: DeviceValue>(
+    names: &[&str],
+    op: impl Reduction<T>,
+    width: usize,
+    groups: usize,
+    order: Order,
+) -> Vec<KernelSource> {
     kernels(names, |device| {
         let (values, keys) = (device.zeros::<T>(LEN)?, device.zeros::<u32>(LEN / width)?);
         device.with_order(order).reduce_by_key(&op, values.view(&[LEN / width, width])?, &keys, groups)
@@ -56,9 +62,30 @@ snapshots! {
 fn the_common_kernels_load_wide_words_and_keep_to_registers() {
     let partition = by_key::<f32>(&["partition"], Sum, 1, 1 << 20, Order::Fastest);
     let rows = by_key::<f32>(&["reduce_segments_along"], Sum, 128, 8, Order::Fastest);
-    for kernels in [in_tables::<f32>(Sum, 32), in_tables::<f32>(Sum, 4096), partition, rows, top_k::<bf16>(LEN)] {
+    for kernels in
+        [in_tables::<f32>(Sum, 32), in_tables::<f32>(Sum, 4096), partition, rows, top_k::<bf16>(LEN)]
+    {
         let compiled = kernels[0].compile(90).unwrap();
         assert!(compiled.ptx.contains("ld.global.v4"), "{}", kernels[0].name());
-        assert!(compiled.log.contains(" 0 bytes stack frame"), "{}", compiled.log);
+        assert!(!compiled.ptx.contains(".local"), "{}", kernels[0].name());
+    }
+}
+/// Not commutative, as far as the planner knows, so each warp gets a table.
+#[reduction_op(identity = 0)]
+fn gcd_in_order(mut a: u16, mut b: u16) -> u16 {
+    while b != 0 {
+        (a, b) = (b, a % b);
+    }
+    a
+}
+
+/// After a loop that lanes leave at different times, ptxas guards the votes on a label's bits. It has been seen to run
+/// out of predicates there.
+#[test]
+fn votes_compile_beside_an_operator_with_a_loop() {
+    for groups in [100, 3000, 20_000] {
+        compile_for_all(
+            &[in_tables::<u16>(GcdInOrder, groups), in_tables::<u32>(crate::Gcd, groups)].concat(),
+        );
     }
 }

@@ -23,7 +23,9 @@ fn below_the_largest<T: Scalar>(shape: &[usize], axis: usize) -> Vec<KernelSourc
 fn transposing() -> Vec<KernelSource> {
     let values = vec![0.0f32; 1 << 20];
     let transposed = View::of_slice_strided(&values, 0, &[1024, 1024], &[1, 1024]).unwrap();
-    Target::new(90, 132).kernels_of(|device| device.map(&closure!(|x: f32| -x), transposed).map(drop)).unwrap()
+    Target::new(90, 132)
+        .kernels_of(|device| device.map(&closure!(|x: f32| -x), transposed).map(drop))
+        .unwrap()
 }
 
 snapshots! {

@@ -10,7 +10,9 @@ fn keys_that_are_out_of_range() -> Result<(), Error> {
     let len = sized(300_000, 5000);
     let x = device().upload(&vec![1.0f32; 16 * len])?;
     // Tables, moved elements, and gathered rows.
-    for (order, groups, width) in [(Order::Fastest, 5, 1), (Order::Pairwise, 256, 1), (Order::Fastest, 1 << 16, 16)] {
+    for (order, groups, width) in
+        [(Order::Fastest, 5, 1), (Order::Pairwise, 256, 1), (Order::Fastest, 1 << 16, 16)]
+    {
         let device = device().with_order(order);
         let rows = x.slice(..len * width)?.reshape(&[len, width])?;
         for (position, key) in [(0, -1), (len / 2, groups), (len - 1, i64::MIN), (7, 1 << 32)] {
@@ -30,9 +32,13 @@ fn keys_that_are_out_of_range() -> Result<(), Error> {
 fn bins_that_are_out_of_range_or_panic() -> Result<(), Error> {
     let device = device();
     let x = device.upload(&[1u64, 2, u64::MAX, 0])?;
-    let counts = device.reduce_bins(&Count, &x, &closure!(|x: u64| Some(x)), 3).and_then(|counts| counts.to_vec());
+    let counts =
+        device.reduce_bins(&Count, &x, &closure!(|x: u64| Some(x)), 3).and_then(|counts| counts.to_vec());
     let error = counts.unwrap_err();
-    assert_eq!(error.to_string(), "the key or bin at position 2 is 18446744073709551615; it must be from 0 to below 3");
+    assert_eq!(
+        error.to_string(),
+        "the key or bin at position 2 is 18446744073709551615; it must be from 0 to below 3"
+    );
     let counts = device.reduce_bins(&Count, &x, &closure!(|x: u64| Some(2 / x)), 3);
     assert!(matches!(counts.and_then(|counts| counts.to_vec()), Err(Error::Panicked { .. })));
     Ok(())
@@ -50,7 +56,10 @@ fn wrong_lengths_and_counts() -> Result<(), Error> {
 
     let matrix = x.view(&[3, 2])?;
     for groups in [0, MAX_GROUPS + 1, usize::MAX] {
-        assert_eq!(device.reduce_by_key(&Sum, &matrix, &keys, groups).unwrap_err(), Error::WrongGroupCount { groups });
+        assert_eq!(
+            device.reduce_by_key(&Sum, &matrix, &keys, groups).unwrap_err(),
+            Error::WrongGroupCount { groups }
+        );
     }
     let too_short = device.reduce_by_key_into(&Sum, &matrix, &keys, 3, &mut sums);
     assert_eq!(too_short, Err(Error::WrongOutputLength { expected: 6, found: 4 }));
@@ -66,7 +75,12 @@ fn wrong_lengths_and_counts() -> Result<(), Error> {
 fn offsets_that_leave_their_axis() -> Result<(), Error> {
     let (device, len) = (device(), sized(30_000, 1000));
     let x = device.upload(&vec![1u32; 4 * len as usize])?;
-    let bad = |segment, begin: i32, end: i32| Error::BadOffsets { segment, begin: begin as u64, end: end as u64, len: len as u64 };
+    let bad = |segment, begin: i32, end: i32| Error::BadOffsets {
+        segment,
+        begin: begin as u64,
+        end: end as u64,
+        len: len as u64,
+    };
     let cases = [
         (vec![0, len - 1, 5, len], bad(1, len - 1, 5)),
         (vec![0, 7, len + 1], bad(1, 7, len + 1)),
@@ -74,7 +88,9 @@ fn offsets_that_leave_their_axis() -> Result<(), Error> {
     ];
     for width in [1, 4] {
         let rows = x.slice(..width * len as usize)?.reshape(&[len as usize, width])?;
-        let run = |offsets: &[i32]| device.reduce_segments_along(&Sum, &rows, 0, &device.upload(offsets)?)?.to_vec();
+        let run = |offsets: &[i32]| {
+            device.reduce_segments_along(&Sum, &rows, 0, &device.upload(offsets)?)?.to_vec()
+        };
         for (offsets, error) in &cases {
             assert_eq!(run(offsets).as_ref(), Err(error));
             assert_eq!(run(&[0, len])?, vec![len as u64; width]);
@@ -93,12 +109,18 @@ fn a_wrong_k_fraction_or_row() -> Result<(), Error> {
     assert_eq!(device.top_k(x.view(&[2, 3])?, 1, 4).unwrap_err(), Error::KTooLarge { k: 4, len: 3 });
     assert_eq!(device.top_k(&x, 1, 1).unwrap_err(), Error::NoSuchAxis { axis: 1, shape: vec![6] });
     for fraction in [-0.1, 1.5, 50.0, f64::INFINITY] {
-        assert_eq!(device.quantiles(&x, 0, &[0.5, fraction]).unwrap_err(), Error::BadFraction { position: 1, fraction });
+        assert_eq!(
+            device.quantiles(&x, 0, &[0.5, fraction]).unwrap_err(),
+            Error::BadFraction { position: 1, fraction }
+        );
     }
     assert!(matches!(device.quantiles(&x, 0, &[f64::NAN]), Err(Error::BadFraction { position: 0, .. })));
 
     let endless = View::counting(&[1 << 32])?;
-    assert!(matches!(device.quantiles(&endless, 0, &[0.5]), Err(Error::TooLongToSort { len: 0x1_0000_0000, .. })));
+    assert!(matches!(
+        device.quantiles(&endless, 0, &[0.5]),
+        Err(Error::TooLongToSort { len: 0x1_0000_0000, .. })
+    ));
     assert!(matches!(device.group(&endless), Err(Error::TooLongToSort { len: 0x1_0000_0000, .. })));
     for k in [1, 2000] {
         let mut indices = device.zeros::<i32>(k)?;

@@ -11,8 +11,13 @@ use redop_tests::{device, sized};
 
 use crate::reference::{Blind, Checked, along, assert_same, lists_of, of_members, random_keys};
 
-pub fn check<T: Element, Op: Checked<T>>(draws: &mut Rng, layout: &Layout, groups: usize) -> Result<(), Error> {
-    let (device, values) = (Op::on(&device()), random::<T>(1, layout.positions().max().map_or(layout.offset, |last| last + 1)));
+pub fn check<T: Element, Op: Checked<T>>(
+    draws: &mut Rng,
+    layout: &Layout,
+    groups: usize,
+) -> Result<(), Error> {
+    let (device, values) =
+        (Op::on(&device()), random::<T>(1, layout.positions().max().map_or(layout.offset, |last| last + 1)));
     let keys = random_keys(draws, layout.shape[0], groups);
     let buffer = device.upload(&values)?;
     let found = device.reduce_by_key(&Op::OP, layout.view(&buffer), &device.upload(&keys)?, groups)?;
@@ -94,7 +99,8 @@ fn keys_of_every_type_and_zipped_values() -> Result<(), Error> {
         let found = device.with_order(Order::Pairwise).reduce_by_key(&Blind(TreeHash), input, view, 100)?;
         let pairs: Vec<_> = bytes.into_iter().zip(words).collect();
         let lists = lists_of(keys.iter().map(|&key| Some(key as usize)), 100);
-        let expected = along(&Blind(TreeHash), (&pairs, &Layout::row_major(0, &[len]), 0), &lists, |_, at| at);
+        let expected =
+            along(&Blind(TreeHash), (&pairs, &Layout::row_major(0, &[len]), 0), &lists, |_, at| at);
         assert_same(&found.to_vec()?, &expected, std::any::type_name::<K>());
         Ok(())
     }
@@ -107,13 +113,17 @@ fn bins_of_any_layout() -> Result<(), Error> {
         let (device, draws) = (Op::on(&device()), &mut Rng::with_seed(5));
         let values = random::<u32>(1, 1 << 20);
         let buffer = device.upload(&values)?;
-        for (shape, bins) in [(&[][..], 2), (&[0], 2), (&[5000], 255), (&[40, 70], 256), (&[9, 30, 11], 9000u32)] {
+        for (shape, bins) in
+            [(&[][..], 2), (&[0], 2), (&[5000], 255), (&[40, 70], 256), (&[9, 30, 11], 9000u32)]
+        {
             let layout = Layout::random(draws, shape, values.len());
             let bin = closure!(|x: u32| (x >> 30 != 0).then_some(x % bins));
             let found = device.reduce_bins(&Op::OP, layout.view(&buffer), &bin, bins as usize)?;
             let elements: Vec<u32> = layout.positions().map(|at| values[at]).collect();
-            let lists = lists_of(elements.iter().map(|&x| bin.call(x).map(|bin| bin as usize)), bins as usize);
-            let members = |list: &Vec<usize>| list.iter().map(|&at| (elements[at], at as u64)).collect::<Vec<_>>();
+            let lists =
+                lists_of(elements.iter().map(|&x| bin.call(x).map(|bin| bin as usize)), bins as usize);
+            let members =
+                |list: &Vec<usize>| list.iter().map(|&at| (elements[at], at as u64)).collect::<Vec<_>>();
             let expected: Vec<_> = lists.iter().map(|list| of_members(&Op::OP, &members(list))).collect();
             assert_same(&found.to_vec()?, &expected, (layout, bins));
         }

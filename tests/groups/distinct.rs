@@ -13,10 +13,15 @@ use redop_tests::{device, sized};
 use crate::reference::{Checked, along, assert_same, random_keys};
 
 fn check<K: Key + Ord + Debug>(groups: &Groups<K>, keys: &[K]) -> Result<(), Error> {
-    fn reduce<K: Key, Op: Checked<u16>>(groups: &Groups<K>, lists: &[Vec<usize>], shape: &[usize]) -> Result<(), Error> {
+    fn reduce<K: Key, Op: Checked<u16>>(
+        groups: &Groups<K>,
+        lists: &[Vec<usize>],
+        shape: &[usize],
+    ) -> Result<(), Error> {
         let (device, values) = (Op::on(&device()), random::<u16>(1, shape.iter().product()));
         let found = device.reduce_groups(&Op::OP, device.upload(&values)?.view(shape)?, groups)?;
-        let expected = along(&Op::OP, (&values, &Layout::row_major(0, shape), 0), lists, |_, position| position);
+        let expected =
+            along(&Op::OP, (&values, &Layout::row_major(0, shape), 0), lists, |_, position| position);
         assert_same(&found.to_vec()?, &expected, shape);
         Ok(())
     }
@@ -36,7 +41,8 @@ fn keys_of_any_size_and_sign() -> Result<(), Error> {
         for (len, kinds) in [(0, 1), (1, 1), (700, 1), (900, 5), (sized(200_000, 6000), 100_000)] {
             let random = random::<u64>(2, kinds).into_iter().map(Scalar::convert);
             let pool: Vec<K> = [K::MAX, K::MIN, K::ZERO].into_iter().chain(random).collect();
-            let keys: Vec<K> = random_keys(draws, len, kinds).into_iter().map(|at| pool[at as usize]).collect();
+            let keys: Vec<K> =
+                random_keys(draws, len, kinds).into_iter().map(|at| pool[at as usize]).collect();
             check(&device.group(&device.upload(&keys)?)?, &keys)?;
         }
         Ok(())

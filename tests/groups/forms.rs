@@ -11,13 +11,29 @@ fn results_go_to_any_output() -> Result<(), Error> {
         let device = device().with_order(order);
         let (x, keys) = (device.upload(&[1.0f32, 5.0, 3.0, 7.0, 2.0, 6.0])?, device.upload(&[1u8, 0, 1])?);
         let (matrix, mut sums) = (x.view(&[3, 2])?, device.upload(&[100.0f32; 4])?);
-        device.reduce_by_key_into(&Sum, &matrix, &keys, 2, Accumulate(sums.view_mut(&[2, 2])?.permute(&[1, 0])?))?;
+        device.reduce_by_key_into(
+            &Sum,
+            &matrix,
+            &keys,
+            2,
+            Accumulate(sums.view_mut(&[2, 2])?.permute(&[1, 0])?),
+        )?;
         assert_eq!(sums.to_vec()?, [103.0, 103.0, 107.0, 111.0]);
 
         let (mut values, mut indices) = (device.zeros(4)?, device.zeros::<i32>(4)?);
-        device.reduce_groups_into(&ArgMax, &matrix, &device.group(&keys)?, (&mut values, Narrow(&mut indices)))?;
+        device.reduce_groups_into(
+            &ArgMax,
+            &matrix,
+            &device.group(&keys)?,
+            (&mut values, Narrow(&mut indices)),
+        )?;
         assert_eq!((values.to_vec()?, indices.to_vec()?), (vec![3.0, 7.0, 2.0, 6.0], vec![1, 1, 2, 2]));
-        device.top_k_into(&matrix, 0, 2, (values.view_mut(&[2, 2])?.permute(&[1, 0])?, Narrow(&mut indices)))?;
+        device.top_k_into(
+            &matrix,
+            0,
+            2,
+            (values.view_mut(&[2, 2])?.permute(&[1, 0])?, Narrow(&mut indices)),
+        )?;
         assert_eq!((values.to_vec()?, indices.to_vec()?), (vec![3.0, 7.0, 2.0, 6.0], vec![1, 2, 1, 2]));
     }
     Ok(())
@@ -42,7 +58,9 @@ fn every_call_but_group_replays_in_a_graph() -> Result<(), Box<dyn std::error::E
         device.reduce_each(&Sum, &[x.strided(0, &[LEN / 2], &[2])?, x.strided(1, &[LEN / 2], &[2])?])?,
     ];
     let (top, range) = (device.top_k(&x, 0, 1)?, device.quantiles(&x, 0, &[0.0, 1.0])?);
-    let graph = stream.end_capture(CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH)?.unwrap();
+    let graph = stream
+        .end_capture(CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH)?
+        .unwrap();
     assert_eq!(top.to_vec(), Err(Error::GraphNotLaunched));
 
     for pair in [[1.0, 2.0], [-4.0, 3.0]] {

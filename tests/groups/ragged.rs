@@ -18,8 +18,13 @@ fn random_offsets(draws: &mut Rng, len: usize) -> Vec<usize> {
     offsets
 }
 
-fn check<T: Element, Op: Checked<T>, O: Integer>(draws: &mut Rng, layout: &Layout, axis: usize) -> Result<(), Error> {
-    let (device, values) = (Op::on(&device()), random::<T>(1, layout.positions().max().map_or(layout.offset, |last| last + 1)));
+fn check<T: Element, Op: Checked<T>, O: Integer>(
+    draws: &mut Rng,
+    layout: &Layout,
+    axis: usize,
+) -> Result<(), Error> {
+    let (device, values) =
+        (Op::on(&device()), random::<T>(1, layout.positions().max().map_or(layout.offset, |last| last + 1)));
     let (buffer, offsets) = (device.upload(&values)?, random_offsets(draws, layout.shape[axis]));
     let typed: Vec<O> = offsets.iter().map(|offset| offset.convert()).collect();
     let found = device.reduce_segments_along(&Op::OP, layout.view(&buffer), axis, &device.upload(&typed)?)?;
@@ -31,7 +36,8 @@ fn check<T: Element, Op: Checked<T>, O: Integer>(draws: &mut Rng, layout: &Layou
 
 fn along_any_axis<T: Element, Op: Checked<T>, O: Integer>() -> Result<(), Error> {
     let (draws, long) = (&mut Rng::with_seed(1), sized(30_000, 1100));
-    let shapes = [(&[long][..], 0), (&[long, 16], 0), (&[long, 3], 0), (&[3, long], 1), (&[2, long / 2, 4], 1)];
+    let shapes =
+        [(&[long][..], 0), (&[long, 16], 0), (&[long, 3], 0), (&[3, long], 1), (&[2, long / 2, 4], 1)];
     for (shape, axis) in shapes.into_iter().chain([(&[0, 5][..], 0), (&[1, 5], 0), (&[0, 5], 1)]) {
         for _ in 0..3 {
             check::<T, Op, O>(draws, &Layout::row_major(0, shape), axis)?;
@@ -55,7 +61,8 @@ fn arrays_of_any_sizes<T: Element, Op: Checked<T>>(longest: usize) -> Result<(),
             }
         };
         let layouts: Vec<Layout> = (0..count).map(&mut draw).collect();
-        let views: Vec<View<T>> = layouts.iter().zip(buffers.iter().cycle()).map(|(layout, buffer)| layout.view(buffer)).collect();
+        let views: Vec<View<T>> =
+            layouts.iter().zip(buffers.iter().cycle()).map(|(layout, buffer)| layout.view(buffer)).collect();
         let of_array = |(layout, values): (&Layout, &Vec<T>)| {
             reference_of(&Op::OP, &layout.positions().map(|at| values[at]).collect::<Vec<_>>())
         };

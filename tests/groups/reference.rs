@@ -71,15 +71,20 @@ pub fn along<T: DeviceValue, Op: Reduction<T>>(
     lists: &[Vec<usize>],
     index: fn(usize, usize) -> usize,
 ) -> Vec<Op::Out> {
-    let (outer, inner): (Vec<usize>, Vec<usize>) = ((0..axis).collect(), (axis + 1..layout.shape.len()).collect());
+    let (outer, inner): (Vec<usize>, Vec<usize>) =
+        ((0..axis).collect(), (axis + 1..layout.shape.len()).collect());
     let count = |axes: &[usize]| axes.iter().map(|&axis| layout.shape[axis]).product::<usize>();
     let mut results = Vec::new();
     for before in 0..count(&outer) {
         for list in lists {
             for after in 0..count(&inner) {
-                let start = layout.offset as isize + layout.distance(&outer, before) + layout.distance(&inner, after);
+                let start =
+                    layout.offset as isize + layout.distance(&outer, before) + layout.distance(&inner, after);
                 let member = |(rank, &position): (usize, &usize)| {
-                    (values[(start + position as isize * layout.strides[axis]) as usize], index(rank, position) as u64)
+                    (
+                        values[(start + position as isize * layout.strides[axis]) as usize],
+                        index(rank, position) as u64,
+                    )
                 };
                 results.push(of_members(op, &list.iter().enumerate().map(member).collect::<Vec<_>>()));
             }

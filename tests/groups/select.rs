@@ -15,7 +15,8 @@ use crate::reference::assert_same;
 
 /// Spread out, mostly tied, or with the type's special values among them.
 fn random_values<T: Scalar>(draws: &mut Rng, len: usize) -> Vec<T> {
-    let (kind, specials) = (draws.u32(..4), [f64::INFINITY, f64::NEG_INFINITY, 0.0, -0.0, 1e-40, f64::NAN, -f64::NAN]);
+    let (kind, specials) =
+        (draws.u32(..4), [f64::INFINITY, f64::NEG_INFINITY, 0.0, -0.0, 1e-40, f64::NAN, -f64::NAN]);
     let mut value = |_| match kind {
         0 => T::from_f64(f64::from(draws.i32(-2..2))),
         1 if draws.u32(..9) == 0 => T::from_f64(specials[draws.usize(..7)]),
@@ -51,8 +52,13 @@ fn cases<T: Scalar>(seed: u64) -> impl Iterator<Item = (Layout, usize, Vec<T>, V
         (vec![long], 0),
     ];
     shapes.into_iter().map(move |(shape, axis)| {
-        let layout = if shape.len() == 1 { Layout::row_major(1, &shape) } else { Layout::random(&mut draws, &shape, 1 << 22) };
-        let values = random_values::<T>(&mut draws, layout.positions().max().map_or(layout.offset, |last| last + 1));
+        let layout = if shape.len() == 1 {
+            Layout::row_major(1, &shape)
+        } else {
+            Layout::random(&mut draws, &shape, 1 << 22)
+        };
+        let values =
+            random_values::<T>(&mut draws, layout.positions().max().map_or(layout.offset, |last| last + 1));
         let kept: Vec<usize> = (0..shape.len()).filter(|&other| other != axis).collect();
         let row = |number| {
             let start = layout.offset as isize + layout.distance(&kept, number);
@@ -76,7 +82,8 @@ fn top_k<T: Scalar>() -> Result<(), Error> {
         for k in [0, 1, 50, 1024, 1025, length].into_iter().filter(|&k| k <= length) {
             let found = device.top_k(layout.view(&buffer), axis, k)?.to_vec()?;
             let found: Vec<_> = found.iter().map(|top| (bits(top.value), top.index)).collect();
-            let expected: Vec<_> = rows.iter().flat_map(|row| &row[..k]).map(|&(x, index)| (bits(x), index)).collect();
+            let expected: Vec<_> =
+                rows.iter().flat_map(|row| &row[..k]).map(|&(x, index)| (bits(x), index)).collect();
             assert_same(&found, &expected, (&layout, axis, k));
         }
     }
@@ -96,10 +103,17 @@ fn quantiles<T: Scalar>() -> Result<(), Error> {
                 for (fraction, found) in fractions.iter().zip(found.iter().map(|found| found.to_f64())) {
                     let index = fraction * (row.len() - 1) as f64;
                     let [low, high] = [index.floor(), index.ceil()].map(|at| row[at as usize].to_f64());
-                    let between = if low == high { low } else { low * (1.0 - index.fract()) + high * index.fract() };
+                    let between =
+                        if low == high { low } else { low * (1.0 - index.fract()) + high * index.fract() };
                     let expected = if row[row.len() - 1].is_nan() { f64::NAN } else { between };
-                    let slack = if low == high { 0.0 } else { T::Real::EPSILON.to_f64() * (low.abs() + high.abs()) + 1e-44 };
-                    let is_right = found == expected || (found - expected).abs() <= slack || (found.is_nan() && expected.is_nan());
+                    let slack = if low == high {
+                        0.0
+                    } else {
+                        T::Real::EPSILON.to_f64() * (low.abs() + high.abs()) + 1e-44
+                    };
+                    let is_right = found == expected
+                        || (found - expected).abs() <= slack
+                        || (found.is_nan() && expected.is_nan());
                     assert!(is_right, "{fraction} is {found}, and not {expected}: {layout:?}");
                 }
             }
@@ -142,8 +156,13 @@ fn every_narrow_value_keeps_its_rank() -> Result<(), Error> {
         let same = |(x, own): (&T, &T::Real)| x.convert::<T::Real>() == *own || (x.is_nan() && own.is_nan());
         assert!(values.iter().zip(&alone).all(same));
         let pairs = device.top_k(buffer.strided(0, &[len - 1, 2], &[1, 1])?, 1, 1)?.to_vec()?;
-        let winners: Vec<u64> = values.windows(2).map(|pair| u64::from(compare(pair[1], pair[0]).is_gt())).collect();
-        assert_same(&pairs.iter().map(|top| top.index).collect::<Vec<_>>(), &winners, std::any::type_name::<T>());
+        let winners: Vec<u64> =
+            values.windows(2).map(|pair| u64::from(compare(pair[1], pair[0]).is_gt())).collect();
+        assert_same(
+            &pairs.iter().map(|top| top.index).collect::<Vec<_>>(),
+            &winners,
+            std::any::type_name::<T>(),
+        );
         Ok(())
     }
     with((0..=u16::MAX).map(f16::from_bits).collect())?;
@@ -157,7 +176,9 @@ fn top_k_agrees_with_the_operator() -> Result<(), Error> {
     let device = device();
     let buffer = device.upload(&[1.0, -0.0, f32::NAN, 0.0, 1.0, -f32::NAN, -3.0, 0.0])?;
     let (selected, reduced) = (device.top_k(&buffer, 0, 7)?.to_vec()?, device.reduce(&TopK::<7>, &buffer)?);
-    let exactly = |tops: &[redop::ops::Indexed<f32>]| tops.iter().map(|top| (top.value.to_bits(), top.index)).collect::<Vec<_>>();
+    let exactly = |tops: &[redop::ops::Indexed<f32>]| {
+        tops.iter().map(|top| (top.value.to_bits(), top.index)).collect::<Vec<_>>()
+    };
     assert_eq!(exactly(&selected), exactly(&reduced));
     Ok(())
 }

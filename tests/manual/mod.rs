@@ -12,6 +12,7 @@ pages! {
     arrays: "docs/arrays.md",
     collectives: "docs/collectives.md",
     deployment: "docs/deployment.md",
+    groups: "docs/groups.md",
     kernels: "docs/kernels.md",
     maps: "docs/maps.md",
     operators: "docs/operators.md",

@@ -35,11 +35,14 @@ mod api;
 pub mod __private;
 
 pub use api::{Device, Groups, Key, Prepared, PreparedCall, Streaming, inspect, interop, kernel};
-pub use array::{Accumulate, Buffer, Discard, InPlace, Input, Narrow, Integer, Output, Single, View, ViewMut};
+pub use array::{
+    Accumulate, Buffer, Discard, InPlace, Input, Integer, Narrow, Output, Single, View, ViewMut,
+};
 pub use call::{Order, Scan};
 pub use compile::cache;
 pub use error::Error;
 pub use limits::{
-    MAX_DIMENSIONS, MAX_ELEMENTS, MAX_GROUPS, MAX_SORTED_LENGTH, MAX_INPUTS, MAX_OPERATOR_BYTES, MAX_OUTPUTS, MAX_VALUE_BYTES,
+    MAX_DIMENSIONS, MAX_ELEMENTS, MAX_GROUPS, MAX_INPUTS, MAX_OPERATOR_BYTES, MAX_OUTPUTS, MAX_SORTED_LENGTH,
+    MAX_VALUE_BYTES,
 };
 pub use plan::Plan;

@@ -5,6 +5,8 @@ use crate::{DeviceValue, Reduction, Scalar, device_fn, reduction_op};
 
 /// The `K` greatest elements, largest first, by [`ArgMax`](super::ArgMax)'s rule. If there are fewer, the
 /// rest have index `u64::MAX`.
+///
+/// Each thread holds the whole list, so it slows down as `K` grows. Past 8, use `Device::top_k` in `redop-runtime`.
 #[derive(Clone, Copy, Debug, Default, DeviceValue)]
 pub struct TopK<const K: usize>;
 

@@ -11,13 +11,17 @@ namespace redop {
 template <class Config, class Row, class Visit>
 void for_each_element(const Row& row, u64 begin, u64 end, u64 warp, u64 warps, Visit visit) {
   constexpr u32 pack = Config::pack, stride = warp_size * pack, turn = stride * Config::unroll;
-  begin += warp * turn;
+  // The assembler can tell that these are the same in every lane. Otherwise it guards each vote in `visit`.
+  begin = shuffle(begin + warp * turn, 0);
+  end = shuffle(end, 0);
 #pragma unroll 1
   for (; begin + turn <= end; begin += warps * turn) {
     const u64 first = begin + lane_id() * pack;
     decltype(row.template fetch<pack>(first)) packs[Config::unroll];
 #pragma unroll
     for (u32 i = 0; i < Config::unroll; ++i) packs[i] = row.template fetch<pack>(first + i * stride);
+    // The assembler would move each load down to its use, and leave few in flight.
+    platform::sync_warp();
 #pragma unroll
     for (u32 i = 0; i < Config::unroll; ++i) {
       const auto items = row.template open<pack>(packs[i]);
@@ -47,9 +51,10 @@ struct Peers {
   static Peers of(u32 label, bool takes_part) {
     u32 lanes = platform::warp_ballot(whole_warp, takes_part);
 #pragma unroll
-    for (u32 bit = 0; bit < bits; ++bit) {
-      const bool is_set = label >> bit & 1;
-      lanes &= platform::warp_ballot(whole_warp, is_set) ^ (is_set ? 0 : ~0u);
+    for (u32 bit = 0; bit != bits; ++bit) {
+      // All ones if the bit is set. With a `bool` in its place, ptxas can run out of predicates and give up.
+      const u32 own = platform::hidden(i32(label << (31 - bit)) >> 31);
+      lanes &= ~(platform::warp_ballot(whole_warp, own != 0) ^ own);
     }
     return {takes_part ? lanes : 0};
   }

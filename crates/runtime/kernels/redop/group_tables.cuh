@@ -6,7 +6,8 @@
 
 namespace redop {
 
-// A block's shared memory: any count for each group, and then all its copies of the table.
+// A block's shared memory: any count for each group, and then all its copies of the table. Each has a spare
+// place for the elements that are in no group, since a branch would keep a thread's loads apart.
 template <class Config, class Op>
 struct Tables {
   using Acc = typename Op::Acc;
@@ -17,25 +18,26 @@ struct Tables {
 
   // The whole block makes the call.
   void clear() const {
-    for (u32 group = threadIdx.x; Config::keeps_counts && group < groups; group += blockDim.x)
+    for (u32 group = threadIdx.x; Config::keeps_counts && group < places(); group += blockDim.x)
       counts()[group] = 0;
-    for (u32 slot = threadIdx.x; slot < groups * copies(); slot += blockDim.x) write(slot, op.identity());
+    for (u32 slot = threadIdx.x; slot < places() * copies(); slot += blockDim.x) write(slot, op.identity());
     platform::sync_block();
   }
 
   // The whole warp makes the call.
   void take_in(const typename Op::In& item, u64 index, u32 group) const {
     const bool takes_part = group < groups;
-    if (Config::keeps_counts && takes_part) platform::atomic_add(counts() + group, 1u);
+    const Acc lifted = takes_part ? op.lift(item, index) : op.identity();
+    if constexpr (Config::keeps_counts) platform::atomic_add(counts() + group, 1u);
     if constexpr (sharing == Sharing::Thread) {
-      if (takes_part) update(slot_of(group, threadIdx.x), op.lift(item, index));
+      update(slot_of(group, threadIdx.x), lifted);
     } else if constexpr (sharing == Sharing::Warp) {
       const Peers peers = Peers::of<Config::label_bits>(group, takes_part);
-      const Acc acc = peers.combine(op, takes_part ? op.lift(item, index) : op.identity());
+      const Acc acc = peers.combine(op, lifted);
       if (peers.is_first()) update(slot_of(group, threadIdx.x / warp_size), acc);
       platform::sync_warp();
     } else if constexpr (sharing == Sharing::Block) {
-      update_together(group, takes_part ? op.lift(item, index) : op.identity(), takes_part);
+      update_together(group, lifted);
     }
   }
 
@@ -61,6 +63,8 @@ struct Tables {
   using Unit = Blob<unit_bytes>;
   using Units = Array<Unit, Config::slot_bytes / unit_bytes>;
 
+  u32 places() const { return groups + 1; }
+
   static u32 copies() {
     if constexpr (sharing == Sharing::Thread) return blockDim.x;
     if constexpr (sharing == Sharing::Warp) return blockDim.x / warp_size;
@@ -68,14 +72,14 @@ struct Tables {
   }
 
   u32 slot_of(u32 group, u32 copy) const {
-    return sharing == Sharing::Thread ? group * copies() + copy : copy * groups + group;
+    return sharing == Sharing::Thread ? group * copies() + copy : copy * places() + group;
   }
 
   u32* counts() const { return reinterpret_cast<u32*>(dynamic_shared()); }
 
   Unit* unit(u32 slot, u32 number) const {
-    u8* const first = dynamic_shared() + (Config::keeps_counts ? ceil_div(groups, 4) * 16 : 0);
-    return reinterpret_cast<Unit*>(first) + (number * groups * copies() + slot);
+    u8* const first = dynamic_shared() + (Config::keeps_counts ? ceil_div(places(), 4) * 16 : 0);
+    return reinterpret_cast<Unit*>(first) + (number * places() * copies() + slot);
   }
 
   Acc read(u32 slot) const {
@@ -105,13 +109,15 @@ struct Tables {
     return changed == seen || platform::atomic_compare_exchange(address, seen, changed) == seen;
   }
 
-  // Lanes that collide combine their elements before they try again.
-  void update_together(u32 group, Acc acc, bool takes_part) const {
-    const bool has_failed = takes_part && !try_to_update(group, acc);
+  // The identity changes nothing, so it never fails. Lanes that collide combine their elements before they
+  // try again.
+  void update_together(u32 group, Acc acc) const {
+    const bool has_failed = !try_to_update(group, acc);
     if (!platform::warp_any(whole_warp, has_failed)) return;
     const Peers peers = Peers::of<Config::label_bits>(group, has_failed);
     acc = peers.combine(op, acc);
-    for (bool is_pending = peers.is_first(); is_pending;) is_pending = !try_to_update(group, acc);
+    bool is_pending = peers.is_first();
+    while (platform::warp_any(whole_warp, is_pending)) is_pending = is_pending && !try_to_update(group, acc);
   }
 };
 

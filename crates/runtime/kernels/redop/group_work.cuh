@@ -1,4 +1,5 @@
-// How the kernels that group and select deal their elements out: the part of a plan that is a kernel argument.
+// How the kernels that group and select deal their elements out: the part of a plan that is a kernel
+// argument.
 #pragma once
 
 #include "redop/problem.cuh"
@@ -49,7 +50,7 @@ struct AlongWork {
   u32 part_log2;      // Those that each of this launch's inputs stands for.
   u32 piece_log2;     // Those in one of its pieces.
   u32 checkers;       // The blocks that check the offsets, in eights.
-  u8* verdicts;      // For each of those, whether it found a bad one.
+  u8* verdicts;       // For each of those, whether it found a bad one.
   u64* owners;        // For each tile, the last segment that starts no later.
   const u8* parts;    // The partial results of the launch before.
   u8* partials;       // Those of this one.
@@ -76,7 +77,8 @@ struct SelectWork {
   u32 passes;
   u32 first_pass;  // This launch makes those from here to the next. The one after the last collects.
   u32 end_pass;
-  u32* mailbox;    // For each row that is shared: its counters, its blocks' arrivals and its candidates' number.
+  u32*
+      mailbox;  // For each row that is shared: its counters, its blocks' arrivals and its candidates' number.
   u8* searches;    // For each such row.
   u8* candidates;  // The same.
 };

@@ -104,17 +104,18 @@ struct Piece {
   u64 first_slot(u32 log2) const { return 2 * (segment.begin >> log2); }
 };
 
-// The first launch that reduces has a task for each segment's first piece. Every launch has one for each stretch
-// of 2^stretch_log2 positions, which takes any other piece that starts there.
+// The first launch that reduces has a task for each segment's first piece. Every launch has one for each
+// stretch of 2^stretch_log2 positions, which takes any other piece that starts there.
 template <bool merges>
 Piece find_piece(const AlongWork& work, const u64* offsets, u64 length) {
   const u64 team = (u64(blockIdx.x) * blockDim.x + threadIdx.x) >> rs::ilog2(work.lanes);
   const u64 task = work.places.rows.quotient(team), row = team - task * work.places.rows.value;
   const u64 piece_length = 1ull << work.piece_log2, firsts = merges ? 0 : work.places.segments;
   const u64* const verdicts = reinterpret_cast<const u64*>(work.verdicts);
-  const bool is_good = !platform::warp_any(whole_warp, 8 * lane_id() < work.checkers && verdicts[lane_id()] != 0);
+  const bool is_good =
+      !platform::warp_any(whole_warp, 8 * lane_id() < work.checkers && verdicts[lane_id()] != 0);
   const Piece none{row, 0, {}, 1, 0};
-  if (task < firsts) {
+  if (!merges && task < work.places.segments) {
     const Segment segment = is_good ? Segment{offsets[task], offsets[task + 1]} : Segment{};
     return {row, task, segment, 0, rs::min(segment.length(), piece_length)};
   }
@@ -139,7 +140,8 @@ void hand_on_piece(const Op& op, const ProblemOf<Config>& problem, const AlongWo
   if (piece.segment.length() > 1ull << work.piece_log2) {
     const u64 slot = piece.first_slot(work.piece_log2) + (piece.begin >> work.piece_log2);
     using Slot = Blob<sizeof(Acc)>;
-    reinterpret_cast<Slot*>(work.partials)[slot * work.places.rows.value + piece.row] = rs::bit_cast<Slot>(acc);
+    reinterpret_cast<Slot*>(work.partials)[slot * work.places.rows.value + piece.row] =
+        rs::bit_cast<Slot>(acc);
     return;
   }
   const i64 output = Row<Config, typename Op::In>::number(problem, piece.row).output;
@@ -186,11 +188,12 @@ void merge_segments_along(const Op& op, const ProblemOf<Config>& problem, const 
   const auto& row_op = across_columns<Config>(op);
   using Acc = decltype(row_op.identity());
   const u64 rows = work.places.rows.value;
-  const auto* const first =
-      reinterpret_cast<const Blob<sizeof(Acc)>*>(work.parts) + piece.first_slot(work.part_log2) * rows + piece.row;
+  const auto* const first = reinterpret_cast<const Blob<sizeof(Acc)>*>(work.parts) +
+                            piece.first_slot(work.part_log2) * rows + piece.row;
   const auto parts = scattered([&](u64 index) { return rs::bit_cast<Acc>(first[index * rows]); });
   const u64 end = (piece.end + (1ull << work.part_log2) - 1) >> work.part_log2;
-  const auto acc = reduce_span<Config>(Merging{row_op}, parts, piece.begin >> work.part_log2, end, work.lanes);
+  const auto acc =
+      reduce_span<Config>(Merging{row_op}, parts, piece.begin >> work.part_log2, end, work.lanes);
   hand_on_piece<Config>(op, problem, work, piece, acc);
 }
 

@@ -1,7 +1,7 @@
 // Finds the k greatest elements of each row, or those of some ranks. Rank 0 is the greatest.
 //
-// A long row is not sorted. Each pass counts one digit of its words, and so narrows the range that a target is
-// in. `top_k` has one target, and stops once the words from that range up are few enough to sort.
+// A long row is not sorted. Each pass counts one digit of its words, and so narrows the range that a target
+// is in. `top_k` has one target, and stops once the words from that range up are few enough to sort.
 #pragma once
 
 #include "redop/bitonic.cuh"
@@ -126,7 +126,8 @@ struct LongRow {
     __shared__ u32 own_count;
     Word* const sorted = reinterpret_cast<Word*>(dynamic_shared());
     const bool is_shared = work.shares > 1;
-    Word* const list = is_shared ? reinterpret_cast<Word*>(work.candidates) + ranked.number * work.capacity : sorted;
+    Word* const list =
+        is_shared ? reinterpret_cast<Word*>(work.candidates) + ranked.number * work.capacity : sorted;
     u32* const count = is_shared ? arrivals() + 1 : &own_count;
     if (threadIdx.x == 0) own_count = 0;
     platform::sync_block();
@@ -150,7 +151,9 @@ struct LongRow {
   u32* counters() const { return reinterpret_cast<u32*>(dynamic_shared()); }
   u32* row_counters() const { return work.mailbox + ranked.number * (work.counters + 2); }
   u32* arrivals() const { return row_counters() + work.counters; }
-  State& saved() const { return *reinterpret_cast<State*>(work.searches + ranked.number * Config::search_bytes); }
+  State& saved() const {
+    return *reinterpret_cast<State*>(work.searches + ranked.number * Config::search_bytes);
+  }
 
   void copy_search(State& to, const State& from) const {
     for (u32 target = threadIdx.x; target < targets(); target += blockDim.x) {
@@ -224,7 +227,8 @@ struct LongRow {
     }
     if (!is_last_to_arrive()) return false;
 #pragma unroll 8
-    for (u32 at = threadIdx.x; at < work.counters; at += blockDim.x) counters()[at] = take(row_counters() + at);
+    for (u32 at = threadIdx.x; at < work.counters; at += blockDim.x)
+      counters()[at] = take(row_counters() + at);
     return true;
   }
 
@@ -236,7 +240,8 @@ struct LongRow {
       const u32 part = ceil_div(width, warp_size), above = lane_id() * part;
       u32 sum = 0;
       // Lanes start at different places, and so in different banks.
-      for (u32 i = 0; i < part && above < width; ++i) sum += counts[end - 1 - above - (i + lane_id() & part - 1)];
+      for (u32 i = 0; i < part && above < width; ++i)
+        sum += counts[end - 1 - above - (i + lane_id() & part - 1)];
       const u32 through = warp_scan(Adding<u32>{}, sum);
       const u32 lane = rs::trailing_zeros(platform::warp_ballot(whole_warp, rank < through));
       rank -= shuffle(through - sum, lane);

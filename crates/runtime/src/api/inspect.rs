@@ -118,7 +118,10 @@ impl Target {
 
     /// For the snapshots: the kernels that some calls would run. The calls are given a CPU.
     #[doc(hidden)]
-    pub fn kernels_of(&self, calls: impl FnOnce(&Device) -> Result<(), Error>) -> Result<Vec<KernelSource>, Error> {
+    pub fn kernels_of(
+        &self,
+        calls: impl FnOnce(&Device) -> Result<(), Error>,
+    ) -> Result<Vec<KernelSource>, Error> {
         let sources = Arc::default();
         calls(&Device { sources: Some(Arc::clone(&sources)), ..Device::cpu_compiling_for(*self) })?;
         let mut sources = std::mem::take(&mut *sources.lock());

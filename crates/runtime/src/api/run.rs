@@ -178,7 +178,11 @@ impl Device {
         over: Over<'a>,
     ) -> Result<Call<'a>, Error> {
         let call = Call::new(operator, self.order, inputs, over)?;
-        inputs.iter().chain(call.side_input()).chain(call.other_inputs()).try_for_each(|part| self.check_owns(part.memory))?;
+        inputs
+            .iter()
+            .chain(call.side_input())
+            .chain(call.other_inputs())
+            .try_for_each(|part| self.check_owns(part.memory))?;
         Ok(call)
     }
 

@@ -7,8 +7,8 @@ use redop::ops::PartialResult;
 use super::device::Device;
 use super::run::Erased;
 use crate::array::{
-    Buffer, Discard, InPlace, Input, InputPart, Integer, IntegerType, Output, OutputPart, View, in_place_parts,
-    input_parts, mapped_parts, results_and_mapped_parts,
+    Buffer, Discard, InPlace, Input, InputPart, Integer, IntegerType, Output, OutputPart, View,
+    in_place_parts, input_parts, mapped_parts, results_and_mapped_parts,
 };
 use crate::call::{Along, Over, Scan, ScanRequest};
 use crate::error::Error;

@@ -3,7 +3,9 @@
 use redop::Int;
 
 /// An integer of up to 64 bits, signed or not. Sealed.
-#[diagnostic::on_unimplemented(message = "offsets, keys and bins are integers of up to 64 bits, but these are `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "offsets, keys and bins are integers of up to 64 bits, but these are `{Self}`"
+)]
 pub trait Integer: Int + Sealed {}
 
 /// Kernels trust what this says of a type. No other crate can name it, and so none can implement it.

@@ -81,7 +81,8 @@ impl<'a, T: DeviceValue> View<'a, T> {
     pub(crate) fn along_first_axis_of(&self, shape: &[usize]) -> Self {
         assert_eq!(self.shape(), &shape[..1]);
         let strides = self.layout.strides.iter().copied().chain(std::iter::repeat(0)).take(shape.len());
-        let layout = Layout { shape: shape.iter().copied().collect(), strides: strides.collect(), ..self.layout };
+        let layout =
+            Layout { shape: shape.iter().copied().collect(), strides: strides.collect(), ..self.layout };
         Self::new(self.memory, layout)
     }
 

@@ -155,7 +155,8 @@ impl<'a> Call<'a> {
                 Kind::Scan { request, scanned, side }
             }
             Over::Grouped(grouped) => {
-                let reduced = grouped.axis(layout.shape.len()).map_or(Ok(ALL_AXES), |axis| layout.axis_set(&[axis]))?;
+                let reduced =
+                    grouped.axis(layout.shape.len()).map_or(Ok(ALL_AXES), |axis| layout.axis_set(&[axis]))?;
                 Kind::Grouped { grouped, reduced }
             }
         };
@@ -224,7 +225,8 @@ impl<'a> Call<'a> {
     /// For a call that has results.
     pub(crate) fn segment_places(&self) -> SegmentPlaces {
         let (shape, grouped) = (&self.inputs[0].layout.shape, self.grouped());
-        let after = grouped.and_then(|grouped| grouped.axis(shape.len())).map_or(shape.len(), |axis| axis + 1);
+        let after =
+            grouped.and_then(|grouped| grouped.axis(shape.len())).map_or(shape.len(), |axis| axis + 1);
         SegmentPlaces {
             segments: grouped.map_or(self.output_count, |grouped| grouped.results(self.length)),
             inner: shape[after..].iter().map(|&size| size as u64).product(),
@@ -233,7 +235,8 @@ impl<'a> Call<'a> {
 
     /// Whether its offsets are `i64`s that its kernels take for `u64`s.
     pub(crate) fn hides_signs(&self) -> bool {
-        self.grouped().is_some_and(|grouped| matches!(grouped.request, GroupRequest::Segments { are_signed: true, .. }))
+        self.grouped()
+            .is_some_and(|grouped| matches!(grouped.request, GroupRequest::Segments { are_signed: true, .. }))
     }
 
     /// What it reads besides the zipped arrays and the side input.
@@ -252,7 +255,9 @@ impl<'a> Call<'a> {
     }
 
     pub(crate) fn offsets(&self) -> Option<&'a InputPart<'a>> {
-        self.side_input().filter(|_| self.carries().is_none() && self.grouped().is_none_or(|grouped| grouped.has_offsets()))
+        self.side_input().filter(|_| {
+            self.carries().is_none() && self.grouped().is_none_or(|grouped| grouped.has_offsets())
+        })
     }
 
     pub(crate) fn carries(&self) -> Option<&'a InputPart<'a>> {

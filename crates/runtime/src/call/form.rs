@@ -24,7 +24,8 @@ impl<'a> Operands<'a> {
 
     /// What the call does to each.
     pub fn accesses(self) -> impl Iterator<Item = Access<'a>> + Clone {
-        let reads = self.inputs.iter().chain(self.side).chain(self.others).map(|part| Access::read(part.memory));
+        let reads =
+            self.inputs.iter().chain(self.side).chain(self.others).map(|part| Access::read(part.memory));
         reads.chain(self.outputs.iter().map(OutputPart::access))
     }
 }

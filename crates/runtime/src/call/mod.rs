@@ -11,8 +11,8 @@ mod shape;
 mod walk;
 
 pub use checked::{Call, Grouping, Kind, Order, Over, count_segments};
-pub use groups::{GroupRequest, Grouped, Label, MAX_RANKS, MAX_SORTED, SegmentPlaces, Selection};
 pub use form::{Form, Operands};
+pub use groups::{GroupRequest, Grouped, Label, MAX_RANKS, MAX_SORTED, SegmentPlaces, Selection};
 pub use operator::{Operator, check_types, only_counts, reads_count, reads_indices, reads_input};
 pub use places::Places;
 pub use scan::{Along, Scan, ScanRequest};

@@ -108,5 +108,7 @@ pub fn only_counts(operator: &OperatorInfo) -> bool {
 
 /// [`OperatorInfo::reads_part`], of the part that this input gives.
 pub fn reads_input(operator: &OperatorInfo, &InputPart { offset, bytes, .. }: &InputPart) -> bool {
-    remembered(operator, Question::ReadsPart { offset, bytes }, || operator.reads_part(offset, bytes).unwrap_or(true))
+    remembered(operator, Question::ReadsPart { offset, bytes }, || {
+        operator.reads_part(offset, bytes).unwrap_or(true)
+    })
 }

@@ -103,14 +103,16 @@ pub fn push_group_work<'a>(
     };
     match work {
         GroupWork::Labels { groups } => parameters.push(&LabelsWork { groups: groups.into() }),
-        GroupWork::Tables { groups, only_merges, shares, warp_span, counts } => parameters.push(&TablesWork {
-            groups,
-            only_merges: only_merges.into(),
-            shares,
-            warp_span,
-            partials: workspace,
-            counts: workspace + counts,
-        }),
+        GroupWork::Tables { groups, only_merges, shares, warp_span, counts } => {
+            parameters.push(&TablesWork {
+                groups,
+                only_merges: only_merges.into(),
+                shares,
+                warp_span,
+                partials: workspace,
+                counts: workspace + counts,
+            })
+        }
         GroupWork::Partition { launch, shares, share_length } => {
             parameters.push(&PartitionWork { launch, shares, share_length, counts: workspace })
         }

@@ -24,7 +24,8 @@ const FILES: &[(&str, &str)] = headers!(
 /// Their names and texts.
 pub fn headers<'a>() -> impl Iterator<Item = (&'a str, &'a str)> {
     static LAYOUTS_TEXT: LazyLock<String> = LazyLock::new(|| {
-        let includes = ["faults", "group_work", "problem", "work"].map(|name| format!("#include \"redop/{name}.cuh\"\n"));
+        let includes = ["faults", "group_work", "problem", "work"]
+            .map(|name| format!("#include \"redop/{name}.cuh\"\n"));
         format!(
             "#pragma once\n{}namespace redop {{\n{}{}{}{}{}}}\n",
             includes.concat(),

@@ -111,7 +111,9 @@ impl Template for Specialisation {
         let mut parameters = vec![format!("const __grid_constant__ {work} work")];
         let side = match () {
             _ if self.strategy.scans() => Some(("const u8*", "side")),
-            _ if matches!(self.group, GroupKernel::Select { is_top_k: false, .. }) => Some(("const u32*", "ranks")),
+            _ if matches!(self.group, GroupKernel::Select { is_top_k: false, .. }) => {
+                Some(("const u32*", "ranks"))
+            }
             _ => has_offsets.then_some(("const u64*", "offsets")),
         };
         let sides = side.into_iter().chain(self.group.gathers().then_some(("const u32*", "order")));
@@ -125,7 +127,8 @@ impl Template for Specialisation {
             headers: &[],
             includes: vec![format!("redop/{header}.cuh")],
             sink: None,
-            checks_input: has_offsets || matches!(self.strategy, Strategy::LabelElements | Strategy::ReduceInTables),
+            checks_input: has_offsets
+                || matches!(self.strategy, Strategy::LabelElements | Strategy::ReduceInTables),
             fold_sizes: FOLD_SIZES.into_iter().filter(|&size| self.folds(size as u32)).collect(),
             config: self.config(),
             max_threads: self.max_threads,
@@ -161,14 +164,20 @@ impl Specialisation {
         }
         let constants = constants.iter().map(|constant| format!("static constexpr {constant};"));
         let of_scan = self.strategy.scans().then(|| self.scan.config());
-        constants.chain(self.map.config()).chain(of_scan.into_iter().flatten()).chain(self.group.config()).collect()
+        constants
+            .chain(self.map.config())
+            .chain(of_scan.into_iter().flatten())
+            .chain(self.group.config())
+            .collect()
     }
 
     /// Whether the kernel gives packs of this size to the operator's own `fold`.
     fn folds(&self, size: u32) -> bool {
         let takes_packs = match self.group {
             GroupKernel::Along { reads_positions, .. } => !reads_positions,
-            GroupKernel::Plain => !matches!(self.strategy, Strategy::LabelElements | Strategy::MergeSegmentsAlong),
+            GroupKernel::Plain => {
+                !matches!(self.strategy, Strategy::LabelElements | Strategy::MergeSegmentsAlong)
+            }
             other => other == GroupKernel::Separate,
         };
         if self.merges || self.strategy.only_maps() || self.grouping == Grouping::Pairwise || !takes_packs {

@@ -65,7 +65,9 @@ impl Code {
         Self {
             map: Some(map::leaf::<T, Op>),
             // SAFETY: as its caller promises.
-            zero_result: Some(|out| unsafe { out.cast::<RowResult<T, Op>>().write_unaligned(DeviceValue::ZERO) }),
+            zero_result: Some(|out| unsafe {
+                out.cast::<RowResult<T, Op>>().write_unaligned(DeviceValue::ZERO)
+            }),
             ..Self::of::<T, Op>()
         }
     }

@@ -27,7 +27,12 @@ pub struct Rows<'a> {
 /// It must be a contiguous view of values of this type, on the CPU.
 pub unsafe fn host_slice<'a, T>(part: &InputPart<'a>) -> &'a [T] {
     // SAFETY: as the caller promises.
-    unsafe { std::slice::from_raw_parts(part.memory.host_address().cast::<T>().add(part.layout.offset), part.layout.len()) }
+    unsafe {
+        std::slice::from_raw_parts(
+            part.memory.host_address().cast::<T>().add(part.layout.offset),
+            part.layout.len(),
+        )
+    }
 }
 
 pub struct Row {
@@ -47,13 +52,25 @@ impl<'a> Rows<'a> {
     pub unsafe fn new(call: &Call<'a>, shape: Shape) -> Result<Self, Error> {
         // SAFETY: the offsets are contiguous integers of 64 bits, and the only other array is of positions.
         let (offsets, order) = unsafe {
-            (call.offsets().map(|part| host_slice::<u64>(part)), call.other_inputs().first().map(|part| host_slice(part)))
+            (
+                call.offsets().map(|part| host_slice::<u64>(part)),
+                call.other_inputs().first().map(|part| host_slice(part)),
+            )
         };
         let (len, places) = (call.length, call.segment_places());
         let mut segments = (0..).zip(offsets.unwrap_or_default().windows(2));
         match segments.find(|(_, ends)| ends[0] > ends[1] || ends[1] > len) {
-            Some((segment, ends)) => Err(Error::of_offsets(segment, ends[0]..ends[1], len, call.hides_signs())),
-            None => Ok(Self { inputs: call.inputs, item_bytes: call.operator.input_size, shape, offsets, order, places }),
+            Some((segment, ends)) => {
+                Err(Error::of_offsets(segment, ends[0]..ends[1], len, call.hides_signs()))
+            }
+            None => Ok(Self {
+                inputs: call.inputs,
+                item_bytes: call.operator.input_size,
+                shape,
+                offsets,
+                order,
+                places,
+            }),
         }
     }
 
@@ -69,7 +86,8 @@ impl<'a> Rows<'a> {
     /// Whether each `band` of rows have one length, and are closer in memory than a row's own elements.
     pub fn interleave(&self, band: u64) -> bool {
         let shape = &self.shape;
-        (self.offsets.is_none() || shape.rows().is_multiple_of(band)) && shape.reach(&shape.kept[0]) < shape.reach(&shape.reduced[0])
+        (self.offsets.is_none() || shape.rows().is_multiple_of(band))
+            && shape.reach(&shape.kept[0]) < shape.reach(&shape.reduced[0])
     }
 
     pub fn elements_in(&self, rows: &Range<u64>) -> u64 {
@@ -89,8 +107,9 @@ impl<'a> Rows<'a> {
 
     /// With segments, the first has a row for each position along the kept axes, then the second, and so on.
     pub fn row(&self, number: u64) -> Row {
-        let output_of =
-            |number| self.shape.first_output + Axis::distance(&self.shape.kept, number, |axis| axis.output_stride);
+        let output_of = |number| {
+            self.shape.first_output + Axis::distance(&self.shape.kept, number, |axis| axis.output_stride)
+        };
         let Some(offsets) = self.offsets else {
             return Row { number, skipped: 0, length: self.shape.length(), output: output_of(number) };
         };
@@ -121,11 +140,14 @@ impl<'a> Rows<'a> {
     ) -> *const u8 {
         let run = &self.shape.reduced[0];
         if self.gathers() {
-            let (first, pitch) = (self.room(range.end - range.start, alignment, gathered), self.item_bytes as isize);
+            let (first, pitch) =
+                (self.room(range.end - range.start, alignment, gathered), self.item_bytes as isize);
             for (place, rank) in (0..).zip(range) {
                 let target = Spaced { first: first.wrapping_offset(place * pitch), pitch };
                 // SAFETY: each position is within the row, and there is room for the range.
-                unsafe { self.copy_along(&Row { skipped: 0, ..*row }, self.index(row, rank), run, 1, target) };
+                unsafe {
+                    self.copy_along(&Row { skipped: 0, ..*row }, self.index(row, rank), run, 1, target)
+                };
             }
             return first;
         }

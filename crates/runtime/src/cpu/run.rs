@@ -60,12 +60,15 @@ unsafe fn in_groups(
                 select(&elements()?, selection, grouped.side.map_or(&[], |ranks| host_slice(ranks)), outputs)
             }
             GroupRequest::Segments { .. } => reduce(operator, code, call, outputs),
-            GroupRequest::Separate => grouped.others.par_iter().enumerate().try_for_each(|(number, array)| {
-                let own = Call::new(call.operator, call.order, std::slice::from_ref(array), Over::Everything)?;
-                let rows = Rows::new(&own, Shape { first_output: number as i64, ..own.shape() })?;
-                reduce_along(operator, code, &own, &rows, outputs);
-                Ok(())
-            }),
+            GroupRequest::Separate => {
+                grouped.others.par_iter().enumerate().try_for_each(|(number, array)| {
+                    let own =
+                        Call::new(call.operator, call.order, std::slice::from_ref(array), Over::Everything)?;
+                    let rows = Rows::new(&own, Shape { first_output: number as i64, ..own.shape() })?;
+                    reduce_along(operator, code, &own, &rows, outputs);
+                    Ok(())
+                })
+            }
         }
     };
     let mut result = Ok(());

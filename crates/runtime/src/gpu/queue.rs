@@ -75,7 +75,8 @@ impl Queue {
         // No kernel reports to this watch, so no message names its operator.
         let operator = &OperatorInfo::of::<u8, redop::ops::Count>();
         self.submit(&[], [Access::to(result, Mode::Update)].into_iter(), |submission| {
-            let (_, watch) = submission.add_watch(Subject { operator: *operator, limits: Limits::default() })?;
+            let (_, watch) =
+                submission.add_watch(Subject { operator: *operator, limits: Limits::default() })?;
             watch.map_or(Ok(()), |watch| watch.await_launch().and_then(|()| watch.check_in(&self.stream)))
         })
     }
@@ -98,7 +99,11 @@ impl Submission<'_> {
     }
 
     /// The same for kernels that check offsets.
-    pub(super) fn watch_within(&mut self, operator: &OperatorInfo, limits: Limits) -> Result<FaultSink, Error> {
+    pub(super) fn watch_within(
+        &mut self,
+        operator: &OperatorInfo,
+        limits: Limits,
+    ) -> Result<FaultSink, Error> {
         Ok(self.add_watch(Subject { operator: *operator, limits })?.0)
     }
 

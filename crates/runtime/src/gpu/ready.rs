@@ -66,7 +66,8 @@ impl Ready {
             })
         };
         let steps = plan.steps.into_iter().zip(&keys).map(ready).collect::<Result<Vec<_>, Error>>()?;
-        let checks_input = call.offsets().is_some() || call.grouped().is_some_and(|grouped| grouped.has_labels());
+        let checks_input =
+            call.offsets().is_some() || call.grouped().is_some_and(|grouped| grouped.has_labels());
         let can_fault = checks_input || steps.iter().any(|step| step.kernel.can_panic);
         if can_fault {
             queue.warm_watches()?;

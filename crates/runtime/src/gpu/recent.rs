@@ -45,7 +45,8 @@ impl<Plan> Recent<Plan> {
     ) -> Result<Arc<Plan>, Error> {
         let (reduced_axes, scan) = (call.kind.reduced_axes(), call.scan());
         let grouped = call.grouped().map(|grouped| grouped.request);
-        let request = Request { operator: call.operator.id, order: call.order, reduced_axes, scan, grouped, scale };
+        let request =
+            Request { operator: call.operator.id, order: call.order, reduced_axes, scan, grouped, scale };
         let operands = Operands::of(call, outputs);
         for (known, form, plan) in self.0.lock().iter() {
             if *known == request && form.difference(operands).is_none() {

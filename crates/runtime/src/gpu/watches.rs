@@ -51,7 +51,12 @@ impl Watch for CallWatch {
         (call == self.sink.call).then(|| match code {
             FaultRecord::BAD_OFFSETS | FaultRecord::BAD_SIGNED_OFFSETS => {
                 let ([segment, begin, end], Limits { length, hides_signs }) = (details, self.subject.limits);
-                Error::of_offsets(segment, begin..end, length, hides_signs || code == FaultRecord::BAD_SIGNED_OFFSETS)
+                Error::of_offsets(
+                    segment,
+                    begin..end,
+                    length,
+                    hides_signs || code == FaultRecord::BAD_SIGNED_OFFSETS,
+                )
             }
             FaultRecord::BAD_KEY | FaultRecord::BAD_SIGNED_KEY => {
                 let [position, key, groups] = details;

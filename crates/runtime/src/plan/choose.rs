@@ -42,7 +42,9 @@ impl Plan {
             let bytes = groups as usize * (call.operator.acc_size + size_of::<u64>());
             return call.grouping() != Grouping::Pairwise && bytes <= CPU_TABLE_BYTES;
         };
-        Planner::new(call, target, &Tuning::of(target.architecture, scale)).tables(&call.shape(), groups).is_some()
+        Planner::new(call, target, &Tuning::of(target.architecture, scale))
+            .tables(&call.shape(), groups)
+            .is_some()
     }
 }
 

@@ -202,6 +202,8 @@ pub struct GroupTuning {
     /// What it loads at once, and the most loads.
     pub gathered_bytes: u64,
     pub max_gathered: u64,
+    /// The most bytes in the accumulators of those.
+    pub lifted_bytes: u64,
 
     // Selecting.
     /// Rows up to this long are sorted whole, so many words to a block.
@@ -496,7 +498,7 @@ const HOPPER: Tuning = Tuning {
         least_wide_columns: 8,
         max_table_rows: 1 << 16,
 
-        partition_bytes_per_thread: 128,
+        partition_bytes_per_thread: 96,
         partition_blocks: 3,
         partition_waves: 4,
 
@@ -506,6 +508,7 @@ const HOPPER: Tuning = Tuning {
         column_acc_bytes: 64,
         gathered_bytes: 128,
         max_gathered: 8,
+        lifted_bytes: 128,
 
         max_short_row: 256,
         short_row_words: 2048,

@@ -11,7 +11,9 @@ use super::sort::check_sorted_length;
 use super::sort_key::{SortKey, count_below};
 use crate::api::device::Device;
 use crate::api::run::Erased;
-use crate::array::{Again, Buffer, Input, Integer, Output, OutputPart, Single, View, input_parts, output_parts, shape_of};
+use crate::array::{
+    Again, Buffer, Input, Integer, Output, OutputPart, Single, View, input_parts, output_parts, shape_of,
+};
 use crate::call::{GroupRequest, Label, Over, reads_indices};
 use crate::error::Error;
 use crate::limits::MAX_GROUPS;
@@ -203,7 +205,13 @@ impl Device {
             if numbered.label_bytes() == 1 {
                 self.by_labels(op, input, self.labels::<u8, J>(labelled, label, numbered)?, numbered, outputs)
             } else {
-                self.by_labels(op, input, self.labels::<u32, J>(labelled, label, numbered)?, numbered, outputs)
+                self.by_labels(
+                    op,
+                    input,
+                    self.labels::<u32, J>(labelled, label, numbered)?,
+                    numbered,
+                    outputs,
+                )
             }
         }
     }
@@ -216,7 +224,8 @@ impl Device {
     ) -> Result<Buffer<L>, Error> {
         const { assert!(size_of::<L>() <= size_of::<u32>()) };
         let (label, inputs) = (Map(label), input_parts(labelled));
-        let (op, over) = (Erased::mapping::<J::Item, _>(&label), Over::Grouped(GroupRequest::Labels { groups }.into()));
+        let (op, over) =
+            (Erased::mapping::<J::Item, _>(&label), Over::Grouped(GroupRequest::Labels { groups }.into()));
         // SAFETY: `Input` is sealed, and the function gives labels. Each element gets the low bytes of a `u32`.
         unsafe {
             let mut labels = self.unwritten::<L>(inputs[0].layout.len())?;
@@ -247,7 +256,9 @@ impl Device {
         {
             let (sorted, values) = self.sort(labels, (Again(input), &shape), bytes)?;
             // SAFETY: as the caller promises.
-            return unsafe { self.in_segments(op, &&values, Cut::of(None, &offsets_of(sorted)?, None), outputs) };
+            return unsafe {
+                self.in_segments(op, &&values, Cut::of(None, &offsets_of(sorted)?, None), outputs)
+            };
         }
         check_sorted_length("keys", labels.len())?;
         let (sorted, order) = self.sort_positions(labels, bytes)?;

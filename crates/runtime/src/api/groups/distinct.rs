@@ -47,7 +47,11 @@ impl<K: Key> Groups<K> {
 
 impl<K: Key> fmt::Debug for Groups<K> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.debug_struct("Groups").field("len", &self.len()).field("positions", &self.order.len()).finish()
+        formatter
+            .debug_struct("Groups")
+            .field("len", &self.len())
+            .field("positions", &self.order.len())
+            .finish()
     }
 }
 
@@ -131,7 +135,8 @@ impl Device {
         // Bytes that all the keys share need no pass.
         let neighbours = (dense.slice(..len.saturating_sub(1))?, dense.slice(len.min(1)..)?);
         let differing = self.reduce(&BitOr.map_input(DifferingBytes), neighbours)?;
-        let (sorted, order) = self.sort_positions(dense, (0..K::BYTES).filter(|byte| differing >> byte & 1 == 1))?;
+        let (sorted, order) =
+            self.sort_positions(dense, (0..K::BYTES).filter(|byte| differing >> byte & 1 == 1))?;
 
         // One more pass brings the places that do not repeat a key to the front.
         let repeats = self.map(&Repeats(sorted.table()), View::counting(&[len + 1])?)?;
@@ -139,7 +144,8 @@ impl Device {
         let (_, places) = self.sort_positions(repeats, [0])?;
         let offsets = self.map(&closure!(|place: u32| u64::from(place)), places.slice(..=count)?)?;
         let distinct = self.map(&KeyAt(sorted.table()), offsets.slice(..count)?)?;
-        let labels = (count <= u16::MAX.into()).then(|| self.map(&PlaceOf(distinct.table()), keys)).transpose()?;
+        let labels =
+            (count <= u16::MAX.into()).then(|| self.map(&PlaceOf(distinct.table()), keys)).transpose()?;
         Ok(Groups { keys: distinct, order, offsets, labels })
     }
 

@@ -25,7 +25,12 @@ pub(super) struct Cut<'a> {
 
 impl<'a> Cut<'a> {
     pub(super) fn of(axis: Option<usize>, offsets: &'a Buffer<u64>, order: Option<&'a Buffer<u32>>) -> Self {
-        Self { axis, offsets: offsets.whole().part(), are_signed: false, order: order.map(|order| order.whole().part()) }
+        Self {
+            axis,
+            offsets: offsets.whole().part(),
+            are_signed: false,
+            order: order.map(|order| order.whole().part()),
+        }
     }
 }
 
@@ -69,7 +74,9 @@ impl Device {
         let len = kept.fold(segments, |len, (_, size)| len.saturating_mul(size));
         input_parts(&input)[0].layout.axis_set(&[axis])?;
         // SAFETY: the call stores every result.
-        unsafe { self.with_new(len, |results| self.reduce_segments_along_into(op, input, axis, offsets, results)) }
+        unsafe {
+            self.with_new(len, |results| self.reduce_segments_along_into(op, input, axis, offsets, results))
+        }
     }
 
     /// [`reduce_segments_along`](Self::reduce_segments_along), into an output that the caller has. It also fails unless
@@ -122,10 +129,14 @@ impl Device {
         mut output: impl Output<Op::Out>,
     ) -> Result<(), Error> {
         let views: Vec<View<T>> = arrays.iter().map(Single::array).collect();
-        let is_stored_densely = |view: &View<T>| view.layout.is_contiguous() && view.part().stored_bytes() > 0;
+        let is_stored_densely =
+            |view: &View<T>| view.layout.is_contiguous() && view.part().stored_bytes() > 0;
         let copy = |view| (!is_stored_densely(view)).then(|| self.map(&Same, view)).transpose();
         let copies = views.iter().map(copy).collect::<Result<Vec<_>, Error>>()?;
-        let dense = views.iter().zip(&copies).map(|(view, copy)| copy.as_ref().map_or(view.part(), |copy| copy.whole().part()));
+        let dense = views
+            .iter()
+            .zip(&copies)
+            .map(|(view, copy)| copy.as_ref().map_or(view.part(), |copy| copy.whole().part()));
         let others: Vec<InputPart> = dense.collect();
 
         let mut table = vec![0u64];
@@ -138,7 +149,8 @@ impl Device {
         let offsets = table.slice(..=others.len())?.part();
         // Kernels find each array by its address, so this one only says how long they are together.
         let inputs = [InputPart { layout: joined, bytes: size_of::<T>(), ..offsets.clone() }];
-        let over = Over::Grouped(Grouped { request: GroupRequest::Separate, side: Some(&offsets), others: &others });
+        let over =
+            Over::Grouped(Grouped { request: GroupRequest::Separate, side: Some(&offsets), others: &others });
         // SAFETY: the arrays are contiguous and hold `T`s, and the table describes them. `Output` is sealed.
         unsafe { self.run_parts(&Erased::new::<T, Op>(op), &inputs, over, &output_parts(&mut output)) }
     }

@@ -8,7 +8,7 @@ pub fn key_bits<T: Scalar>() -> u32 {
     match (T::IS_FLOAT, size_of::<T>()) {
         (true, 1) => 12,
         (true, 2) => 19,
-        (_, bytes) => 8 * bytes as u32,
+        _ => 8 * size_of::<T>() as u32,
     }
 }
 
@@ -40,7 +40,8 @@ pub fn number_of<T: Scalar>(key: u64) -> f64 {
         return key.wrapping_add(T::LOWEST.convert()).convert::<T>().to_f64();
     }
     let sign = 1u64 << (key_bits::<T>() - 1);
-    let bits = (if key & sign == 0 { key ^ (sign | (sign - 1)) } else { key ^ sign }) << (float_bits::<T>() - key_bits::<T>());
+    let bits = (if key & sign == 0 { key ^ (sign | (sign - 1)) } else { key ^ sign })
+        << (float_bits::<T>() - key_bits::<T>());
     if size_of::<T>() == 8 { f64::from_bits(bits) } else { f64::from(f32::from_bits(bits as u32)) }
 }
 

@@ -91,7 +91,8 @@ impl<T: Scalar> DeviceFn<u64> for Interpolation<'_, T> {
         if self.keys_each == 0 || number_of::<T>(self.keys[first]).is_nan() {
             return f64::NAN.convert();
         }
-        let (low, high) = (number_of::<T>(self.keys[first + lower]), number_of::<T>(self.keys[first + upper]));
+        let (low, high) =
+            (number_of::<T>(self.keys[first + lower]), number_of::<T>(self.keys[first + upper]));
         let gap = high - low;
         let quantile = if low == high {
             low
@@ -112,7 +113,9 @@ fn ranks_for(fractions: &[f64], length: usize) -> Result<(Vec<u32>, Vec<Between>
         return Err(Error::BadFraction { position, fraction: fractions[position] });
     }
     let last = length.saturating_sub(1) as f64;
-    let ranks_of = |fraction: &f64| [(fraction * last).floor(), (fraction * last).ceil()].map(|index| (last - index) as u32);
+    let ranks_of = |fraction: &f64| {
+        [(fraction * last).floor(), (fraction * last).ceil()].map(|index| (last - index) as u32)
+    };
     // The greatest shows whether the row has a NaN.
     let mut ranks: Vec<u32> = fractions.iter().flat_map(ranks_of).chain([0]).filter(|_| length > 0).collect();
     ranks.sort_unstable();
@@ -137,10 +140,19 @@ impl Device {
     /// assert_eq!(top.iter().map(|top| top.index).collect::<Vec<_>>(), [1, 3, 0]);
     /// # Ok::<(), redop_runtime::Error>(())
     /// ```
-    pub fn top_k<T: Scalar>(&self, input: impl Single<Element = T>, axis: usize, k: usize) -> Result<Buffer<Indexed<T>>, Error> {
+    pub fn top_k<T: Scalar>(
+        &self,
+        input: impl Single<Element = T>,
+        axis: usize,
+        k: usize,
+    ) -> Result<Buffer<Indexed<T>>, Error> {
         let rows = Rows::new(input.array(), axis)?;
         // SAFETY: the call stores every result.
-        unsafe { self.with_new(rows.count * k.min(rows.length), |results| self.top_k_into(input.array(), axis, k, results)) }
+        unsafe {
+            self.with_new(rows.count * k.min(rows.length), |results| {
+                self.top_k_into(input.array(), axis, k, results)
+            })
+        }
     }
 
     /// [`top_k`](Self::top_k), into an output that the caller has, such as `(values, Narrow(indices))`. It also fails
@@ -166,17 +178,25 @@ impl Device {
         }
         let (op, inputs) = (Erased::mapping::<T, _>(&RANKING), [view.part()]);
         let request = GroupRequest::Select { key_bits: key_bits::<T>(), selection };
-        self.check(&op.operator.info, &inputs, Over::Grouped(request.into()))?.check_outputs(&output_parts(&mut output))?;
+        self.check(&op.operator.info, &inputs, Over::Grouped(request.into()))?
+            .check_outputs(&output_parts(&mut output))?;
 
         let len = rows.count * k;
         // SAFETY: as above, and the call stores every result.
         let unsorted = unsafe {
-            self.with_new::<Indexed<T>>(len, |mut results| self.select(&view, selection, None, &output_parts(&mut results)))
+            self.with_new::<Indexed<T>>(len, |mut results| {
+                self.select(&view, selection, None, &output_parts(&mut results))
+            })
         }?;
         let places = self.map(&PlaceOfResult { k: k as u64 }, (&unsorted, View::counting(&[len])?))?;
         let bytes_below = |end: usize| end.next_power_of_two().ilog2().div_ceil(8);
-        let fields = [(0, bytes_below(rows.length)), (4, key_bits::<T>().div_ceil(8)), (12, bytes_below(rows.count))];
-        let (_, sorted) = self.sort(places, (&unsorted, &[len]), fields.into_iter().flat_map(|(first, bytes)| first..first + bytes))?;
+        let fields =
+            [(0, bytes_below(rows.length)), (4, key_bits::<T>().div_ceil(8)), (12, bytes_below(rows.count))];
+        let (_, sorted) = self.sort(
+            places,
+            (&unsorted, &[len]),
+            fields.into_iter().flat_map(|(first, bytes)| first..first + bytes),
+        )?;
         self.map_into(&Same, sorted.view(&rows.shape_with(k))?, output)
     }
 
@@ -192,7 +212,12 @@ impl Device {
     /// assert_eq!(device.quantiles(&latencies, 0, &[0.5, 1.0])?.to_vec()?, [25.0, 40.0]);
     /// # Ok::<(), redop_runtime::Error>(())
     /// ```
-    pub fn quantiles<T: Scalar>(&self, input: impl Single<Element = T>, axis: usize, fractions: &[f64]) -> Result<Buffer<T::Real>, Error> {
+    pub fn quantiles<T: Scalar>(
+        &self,
+        input: impl Single<Element = T>,
+        axis: usize,
+        fractions: &[f64],
+    ) -> Result<Buffer<T::Real>, Error> {
         let len = Rows::new(input.array(), axis)?.count.saturating_mul(fractions.len());
         // SAFETY: the call stores every result.
         unsafe { self.with_new(len, |results| self.quantiles_into(input, axis, fractions, results)) }
@@ -220,10 +245,17 @@ impl Device {
             let mut part = keys.view_mut(&shape)?.narrow(shape.len() - 1, batch.clone())?;
             let selection = Selection::Ranks { count: batch.len() as u64 };
             // SAFETY: the ranks rise, and are within a row. Each gives a `u64`.
-            unsafe { self.select(&view, selection, Some(ranks.slice(batch)?), &output_parts::<u64, _>(&mut part)) }?;
+            unsafe {
+                self.select(&view, selection, Some(ranks.slice(batch)?), &output_parts::<u64, _>(&mut part))
+            }?;
         }
         let quantiles = self.upload(&quantiles)?;
-        let interpolation = Interpolation::<T> { keys: keys.table(), keys_each, quantiles: quantiles.table(), element: PhantomData };
+        let interpolation = Interpolation::<T> {
+            keys: keys.table(),
+            keys_each,
+            quantiles: quantiles.table(),
+            element: PhantomData,
+        };
         self.map_into(&interpolation, View::counting(&rows.shape_with(fractions.len()))?, output)
     }
 
@@ -237,7 +269,8 @@ impl Device {
         ranks: Option<View<u32>>,
         outputs: &[OutputPart],
     ) -> Result<(), Error> {
-        let (request, ranks) = (GroupRequest::Select { key_bits: key_bits::<T>(), selection }, ranks.map(|ranks| ranks.part()));
+        let (request, ranks) =
+            (GroupRequest::Select { key_bits: key_bits::<T>(), selection }, ranks.map(|ranks| ranks.part()));
         let over = Over::Grouped(Grouped { request, side: ranks.as_ref(), others: &[] });
         // SAFETY: as the caller promises, and the function gives keys of that many bits.
         unsafe { self.run_parts(&Erased::mapping::<T, _>(&RANKING), &[rows.part()], over, outputs) }

@@ -42,7 +42,11 @@ impl Device {
         let (len, mut bytes) = (keys.len(), bytes.into_iter());
         // SAFETY: a pass fills both of its buffers, and on an error they are dropped unread.
         let (mut sorted, mut spare_values) = unsafe { ((self.unwritten(len)?, self.unwritten(len)?), None) };
-        self.partition(bytes.next().unwrap_or(0), (keys.view(shape)?, values), (&mut sorted.0, &mut sorted.1))?;
+        self.partition(
+            bytes.next().unwrap_or(0),
+            (keys.view(shape)?, values),
+            (&mut sorted.0, &mut sorted.1),
+        )?;
         let mut spare_keys = keys;
         for position in bytes {
             // SAFETY: as above.

@@ -30,7 +30,11 @@ impl<'a> Elements<'a> {
         let mut result = Bytes::new();
         // SAFETY: as the caller promises, and there is room for a result.
         unsafe {
-            code.zero_result.expect("such a call's operator has a function")(room(operator.info.out_size, 1, &mut result));
+            code.zero_result.expect("such a call's operator has a function")(room(
+                operator.info.out_size,
+                1,
+                &mut result,
+            ));
             Ok(Self { operator, code, rows: Rows::new(call, call.shape())?, result })
         }
     }
@@ -60,7 +64,8 @@ impl<'a> Elements<'a> {
             let len = line.min(range.end - first);
             // SAFETY: as the caller promises. The vector has room for a line, and the leaf fills that.
             let items = unsafe {
-                let items = self.rows.elements(row, first..first + len, self.code.element_alignment, &mut gathered);
+                let items =
+                    self.rows.elements(row, first..first + len, self.code.element_alignment, &mut gathered);
                 let result = Spaced { first: self.result.as_ptr().cast(), pitch: 0 };
                 map(self.operator.fields(), items, result, values.as_mut_ptr().cast(), len as usize);
                 values.set_len(len as usize);

@@ -64,7 +64,8 @@ unsafe fn top(
     best.sort_unstable();
 
     let Elements { operator, code, rows, .. } = elements;
-    let (leaf, mut gathered, mut scratch) = ((code.choose_leaf)(Grouping::Pairwise), Bytes::new(), Bytes::new());
+    let (leaf, mut gathered, mut scratch) =
+        ((code.choose_leaf)(Grouping::Pairwise), Bytes::new(), Bytes::new());
     let acc = room(operator.info.acc_size + operator.info.out_size, 1, &mut scratch);
     let result = acc.wrapping_add(operator.info.acc_size);
     for (position, &(_, index)) in (first..).zip(&best[..k]) {

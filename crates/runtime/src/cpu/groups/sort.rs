@@ -25,7 +25,15 @@ pub unsafe fn label(elements: &Elements, groups: u32, outputs: &[OutputPart]) ->
         let numbers = (first..).zip(labels).map(|(position, label)| label.checked(position, groups));
         let numbers = numbers.collect::<Result<Vec<u32>, Error>>()?;
         // SAFETY: as the caller promises, and only this task has these elements.
-        unsafe { store_many(outputs, first as isize, 1, Spaced { first: numbers.as_ptr().cast(), pitch: 4 }, numbers.len()) };
+        unsafe {
+            store_many(
+                outputs,
+                first as isize,
+                1,
+                Spaced { first: numbers.as_ptr().cast(), pitch: 4 },
+                numbers.len(),
+            )
+        };
         Ok(())
     };
     // SAFETY: as the caller promises.
@@ -51,7 +59,9 @@ pub unsafe fn partition(elements: &Elements, outputs: &[OutputPart]) {
     };
     let count = |range: &Range<u64>| {
         let mut counts = [0; DIGITS];
-        for_each_item(range, &mut |_, digits| digits.iter().for_each(|&digit| counts[usize::from(digit)] += 1));
+        for_each_item(range, &mut |_, digits| {
+            digits.iter().for_each(|&digit| counts[usize::from(digit)] += 1)
+        });
         counts
     };
     let tasks = Elements::tasks(&row);
@@ -74,7 +84,14 @@ pub unsafe fn partition(elements: &Elements, outputs: &[OutputPart]) {
             for (at, &digit) in digits.iter().enumerate() {
                 let place = &mut places[usize::from(digit)];
                 // SAFETY: the line has this item, and the digit's count has left room for it.
-                unsafe { copy_spaced(Spaced { first: items.add(at * bytes), pitch: 0 }, Spaced { first: *place, pitch }, bytes, 1) };
+                unsafe {
+                    copy_spaced(
+                        Spaced { first: items.add(at * bytes), pitch: 0 },
+                        Spaced { first: *place, pitch },
+                        bytes,
+                        1,
+                    )
+                };
                 *place = place.wrapping_add(bytes);
             }
         });

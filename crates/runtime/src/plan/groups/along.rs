@@ -38,9 +38,11 @@ impl Planner<'_> {
         let first = (owners + 8 * tiles).next_multiple_of(16);
         let room = |piece: u64| (2 * (length / piece) * shape.rows() * self.acc_bytes()).next_multiple_of(16);
         let second = first + room(tile);
-        let scratch = Scratch { mailbox_bytes: 0, workspace_bytes: second + room(tile * tuning.merged_pieces) };
+        let scratch =
+            Scratch { mailbox_bytes: 0, workspace_bytes: second + room(tile * tuning.merged_pieces) };
         let launch = |strategy, packs, work: AlongWork, tasks: u64| {
-            let mut step = self.step(strategy, shape.clone(), columns, packs, Work::Groups(GroupWork::Along(work)));
+            let mut step =
+                self.step(strategy, shape.clone(), columns, packs, Work::Groups(GroupWork::Along(work)));
             step.kernel.depth = (tuning.max_piece.max(tuning.merged_pieces)).ilog2() + 1;
             step.kernel.group = if work.part == 1 { kernel } else { GroupKernel::Plain };
             Step { grid: [(tasks * rows * work.lanes).div_ceil(threads), 1], scratch, ..step }
@@ -58,12 +60,17 @@ impl Planner<'_> {
             parts: second,
             partials: first,
         };
-        let prepares = launch(Strategy::ReduceSegmentsAlong, packs, AlongWork { only_prepares: true, ..work }, 0);
+        let prepares =
+            launch(Strategy::ReduceSegmentsAlong, packs, AlongWork { only_prepares: true, ..work }, 0);
         let mut steps = vec![
             Step { grid: [checkers.max(tiles.div_ceil(threads)), 1], ..prepares },
             launch(Strategy::ReduceSegmentsAlong, packs, work, places.segments + tiles),
         ];
-        let merged = Packs { loads: Loads::Strided, pack: self.single_loads(columns * self.acc_bytes(), columns), unroll: 1 };
+        let merged = Packs {
+            loads: Loads::Strided,
+            pack: self.single_loads(columns * self.acc_bytes(), columns),
+            unroll: 1,
+        };
         while work.piece < length {
             let (part, piece) = (work.piece, work.piece * tuning.merged_pieces);
             work = AlongWork { lanes: 1, part, piece, parts: work.partials, partials: work.parts, ..work };
@@ -88,20 +95,27 @@ impl Planner<'_> {
             return Teams { columns, lanes: 1, packs: singly(columns) };
         }
         let packs = if gathers { singly(1) } else { self.segment_packs(shape, Strategy::ShortSegments) };
-        Teams { columns: 1, lanes: floor_power(shape.length() / (segments * 2 * packs.pack)).min(WARP), packs }
+        Teams {
+            columns: 1,
+            lanes: floor_power(shape.length() / (segments * 2 * packs.pack)).min(WARP),
+            packs,
+        }
     }
 
     /// The values of so many bytes that a thread loads at once, one by one.
     fn single_loads(&self, bytes: u64, columns: u64) -> u64 {
         let tuning = &self.tuning.groups;
-        let lifted = self.tuning.lifted_pack_bytes / (4 * columns * self.acc_bytes());
+        // The pairwise tree keeps partial results in registers too.
+        let lifted = tuning.lifted_bytes / (columns * self.acc_bytes() * if self.is_free() { 1 } else { 2 });
         floor_power((tuning.gathered_bytes / bytes).min(lifted)).min(tuning.max_gathered)
     }
 
     fn large_along(&self, shape: Shape, places: SegmentPlaces, kernel: GroupKernel) -> Step {
         let results = shape.rows() * places.segments;
         let mut step = self.large_values(Strategy::ReduceLargeAlong, shape, results);
-        let Work::Large { shares, slots_each } = step.work else { unreachable!("large values have such work") };
+        let Work::Large { shares, slots_each } = step.work else {
+            unreachable!("large values have such work")
+        };
         step.work = Work::Groups(GroupWork::LargeAlong { places, shares, slots_each });
         step.kernel.group = kernel;
         step

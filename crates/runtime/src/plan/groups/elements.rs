@@ -12,7 +12,9 @@ impl Planner<'_> {
     pub(super) fn element_packs(&self, shape: &Shape, is_free: bool, bytes: u64, most: u64) -> Packs {
         let elements = floor_power(bytes / shape.item_bytes()).min(most);
         match self.least_wide_pack(shape, 1).filter(|&pack| is_free && pack <= most) {
-            Some(pack) => Packs { loads: self.wide_loads(shape, 1, pack), pack, unroll: (elements / pack).max(1) },
+            Some(pack) => {
+                Packs { loads: self.wide_loads(shape, 1, pack), pack, unroll: (elements / pack).max(1) }
+            }
             None => Packs { loads: Loads::Strided, pack: 1, unroll: elements },
         }
     }
@@ -50,8 +52,18 @@ impl Planner<'_> {
             step.kernel.max_threads = PARTITION_THREADS as u32;
             step.kernel.min_blocks = tuning.partition_blocks as u32;
             let scratch = Scratch { mailbox_bytes: 0, workspace_bytes: 8 * PARTITION_THREADS * (shares + 1) };
-            Step { grid: [blocks, 1], threads: PARTITION_THREADS, shared_bytes: launch_bytes, scratch, ..step }
+            Step {
+                grid: [blocks, 1],
+                threads: PARTITION_THREADS,
+                shared_bytes: launch_bytes,
+                scratch,
+                ..step
+            }
         };
-        vec![launch(0, shares, 4 * PARTITION_THREADS), launch(1, PARTITION_THREADS, 0), launch(2, shares, shared_bytes)]
+        vec![
+            launch(0, shares, 4 * PARTITION_THREADS),
+            launch(1, PARTITION_THREADS, 0),
+            launch(2, shares, shared_bytes),
+        ]
     }
 }

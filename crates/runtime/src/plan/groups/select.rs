@@ -33,36 +33,61 @@ impl Planner<'_> {
     fn in_short_rows(&self, shape: Shape, work: SelectWork, word_bytes: u64) -> Step {
         let capacity = shape.length().next_power_of_two();
         let rows_each = self.tuning.groups.short_row_words / capacity;
-        let (blocks, packs) = (shape.rows().div_ceil(rows_each), Packs { loads: Loads::Strided, pack: 1, unroll: 1 });
+        let (blocks, packs) =
+            (shape.rows().div_ceil(rows_each), Packs { loads: Loads::Strided, pack: 1, unroll: 1 });
         let work = GroupWork::Select(SelectWork { capacity, rows_each, ..work });
         let step = self.group_step(Strategy::SelectInShortRows, shape, packs, work);
         Step { grid: [blocks, 1], shared_bytes: rows_each * capacity * word_bytes, ..step }
     }
 
     /// A row's only block makes every pass in one launch. Several need a launch for each.
-    fn in_long_rows(&self, shape: Shape, work: SelectWork, selection: Selection, word_bytes: u64) -> Vec<Step> {
+    fn in_long_rows(
+        &self,
+        shape: Shape,
+        work: SelectWork,
+        selection: Selection,
+        word_bytes: u64,
+    ) -> Vec<Step> {
         let (tuning, length, rows) = (&self.tuning.groups, shape.length(), shape.rows());
         let (targets, capacity, sorted_bytes) = match selection {
             Selection::Top { k, is_sorted: true } => {
-                let capacity = (4 * k).next_power_of_two().max(tuning.max_short_row).min(tuning.select_bytes / word_bytes);
+                let capacity = (4 * k)
+                    .next_power_of_two()
+                    .max(tuning.max_short_row)
+                    .min(tuning.select_bytes / word_bytes);
                 (1, capacity, capacity * word_bytes)
             }
             Selection::Top { k, is_sorted: false } => (1, k, 0),
             Selection::Ranks { count } => (count.next_power_of_two(), 0, 0),
         };
         // Clearing the counters should cost less than reading the row.
-        let digit_bits = (tuning.select_bytes / 4 / targets).min(length / 2).ilog2().min(tuning.max_digit_bits);
+        let digit_bits =
+            (tuning.select_bytes / 4 / targets).min(length / 2).ilog2().min(tuning.max_digit_bits);
         let (counters, passes) = (targets << digit_bits, work.word_bits.div_ceil(digit_bits));
         let threads = floor_power(length / tuning.max_elements).clamp(2 * WARP, self.tuning.max_threads);
         let resident = self.resident_threads(1) / threads;
         let shares = (resident / rows).min(length / tuning.least_select_share).max(1);
-        let work = SelectWork { capacity, shares, digit_bits, counters, passes, candidates: rows * SEARCH_BYTES, ..work };
+        let work = SelectWork {
+            capacity,
+            shares,
+            digit_bits,
+            counters,
+            passes,
+            candidates: rows * SEARCH_BYTES,
+            ..work
+        };
 
-        let packs = self.element_packs(&shape, true, tuning.bytes_in_flight / self.tuning.resident_threads, 2 * tuning.max_elements);
+        let packs = self.element_packs(
+            &shape,
+            true,
+            tuning.bytes_in_flight / self.tuning.resident_threads,
+            2 * tuning.max_elements,
+        );
         let mut step = self.group_step(Strategy::SelectInLongRows, shape, packs, GroupWork::Select(work));
         step.kernel.max_threads = self.tuning.max_threads as u32;
         step.kernel.min_blocks = self.min_blocks(self.tuning.max_threads, 1);
-        let step = Step { grid: [rows, shares], threads, shared_bytes: sorted_bytes.max(4 * counters), ..step };
+        let step =
+            Step { grid: [rows, shares], threads, shared_bytes: sorted_bytes.max(4 * counters), ..step };
         let launch = |first_pass, end_pass, scratch| Step {
             work: Work::Groups(GroupWork::Select(SelectWork { first_pass, end_pass, ..work })),
             scratch,
