@@ -7,6 +7,7 @@ mod faults;
 mod graphs;
 mod known_faults;
 mod layouts;
+mod moves;
 mod multicast;
 mod operands;
 mod ranks;

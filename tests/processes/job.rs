@@ -24,13 +24,20 @@ pub fn join_with(config: Config) -> Result<Communicator, Error> {
     Communicator::join(&mut directory, &redop_tests::for_tests(gpu), config)
 }
 
+/// [`run_anywhere`], for a test that needs a GPU.
+pub fn run(machines: &[usize], variables: &[(&str, &str)], victim: Option<usize>, rank: impl FnOnce()) {
+    if std::env::var_os("REDOP_TEST_RANK").is_none() {
+        redop_tests::require_gpu();
+    }
+    run_anywhere(machines, variables, victim, rank);
+}
+
 /// In the test's own process this starts a rank on each of `machines`, and checks that all but `victim` succeed
 /// and that no file is left. In those it runs `rank`. In a variable's value, `{rank}` stands for the rank.
-pub fn run(machines: &[usize], variables: &[(&str, &str)], victim: Option<usize>, rank: impl FnOnce()) {
+pub fn run_anywhere(machines: &[usize], variables: &[(&str, &str)], victim: Option<usize>, rank: impl FnOnce()) {
     if std::env::var_os("REDOP_TEST_RANK").is_some() {
         return rank();
     }
-    redop_tests::require_gpu();
     let test = std::thread::current().name().unwrap().to_owned();
     let folder = tempfile::tempdir().unwrap();
     let start = |(rank, machine): (usize, &usize)| {

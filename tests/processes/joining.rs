@@ -138,18 +138,13 @@ impl Bootstrap for Beside {
     }
 
     fn all_gather(&mut self, bytes: &[u8], _timeout: Duration) -> Gathered {
-        Ok(vec![bytes.into(), if self.0.is_empty() { bytes } else { self.0 }.into()])
+        Ok(vec![bytes.into(), self.0.into()])
     }
 }
 
 #[test]
-fn another_version_and_a_wrong_device_are_named() {
-    let refusal = |peer| {
-        Communicator::join(&mut Beside(peer), &Device::cpu(), Config::default()).unwrap_err().to_string()
-    };
-    assert!(
-        refusal(b"redop 9.9\x1b\n\xff")
-            .starts_with("rank 1's library is redop 9.9\\u{1b}, but rank 0's is redop 0.")
-    );
-    assert!(refusal(b"").contains("needs a GPU"));
+fn another_version_is_named() {
+    let joined = Communicator::join(&mut Beside(b"redop 9.9\x1b\n\xff"), &Device::cpu(), Config::default());
+    let refusal = joined.unwrap_err().to_string();
+    assert!(refusal.starts_with("rank 1's library is redop 9.9\\u{1b}, but rank 0's is redop 0."));
 }

@@ -5,5 +5,6 @@ mod checks;
 mod faults;
 mod job;
 mod joining;
+mod on_cpu;
 mod results;
 mod stand_in;

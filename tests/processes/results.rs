@@ -186,3 +186,15 @@ fn every_kind_of_operand_is_reduced_in_teams() {
 fn every_kind_of_operand_crosses_between_single_ranks() {
     every_kind(&[0, 1, 2]);
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn every_move_crosses_machines() {
+    run(&[0, 0, 1], &[], None, || checks::moves::every_move(&mut join(), redop_tests::sized(150_001, 2501)).unwrap());
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn every_move_runs_between_processes() {
+    run(&[0, 0], &[], None, || checks::moves::every_move(&mut join(), 999).unwrap());
+}

@@ -1,14 +1,15 @@
 //! The element-wise collectives.
 
-use redop::{DeviceValue, Reduction};
-use redop_runtime::__private::{InputPart, Layout, output_parts};
-use redop_runtime::{Buffer, Input, Output};
+use redop::Reduction;
+use redop_runtime::__private::{input_parts, output_parts};
+use redop_runtime::{Input, Output};
 
 use crate::communicator::Communicator;
 use crate::error::Error;
 use crate::exchange::Exchange;
 use crate::fingerprint::CallName;
 use crate::operators::Keep;
+use crate::parts::Lengths;
 use crate::plan::Kind;
 
 impl Communicator {
@@ -31,20 +32,7 @@ impl Communicator {
         lengths: &[usize],
         output: impl Output<Op::Out>,
     ) -> Result<(), Error> {
-        let exchange = Exchange {
-            lengths: Some(lengths),
-            ..Exchange::new(CallName::ReduceScatter, Kind::ReduceScatter)
-        };
-        self.apart(exchange, op, input, output)
-    }
-
-    /// [`reduce_scatter`](Self::reduce_scatter), into this rank's own part of `buffer`.
-    pub fn reduce_scatter_in_place<T: DeviceValue, Op: Reduction<T, Out = T>>(
-        &mut self,
-        op: &Op,
-        buffer: &mut Buffer<T>,
-    ) -> Result<(), Error> {
-        self.in_place(Exchange::new(CallName::ReduceScatter, Kind::ReduceScatter), op, buffer)
+        self.apart(Exchange::uneven(CallName::ReduceScatter, Kind::ReduceScatter, lengths), op, input, output)
     }
 
     /// Each rank passes `n` elements, and gets everyone's, in the order of ranks.
@@ -52,9 +40,14 @@ impl Communicator {
         self.apart(Exchange::new(CallName::AllGather, Kind::AllGather), &Keep, input, output)
     }
 
-    /// [`all_gather`](Self::all_gather), from this rank's own part of `buffer`.
-    pub fn all_gather_in_place<T: DeviceValue>(&mut self, buffer: &mut Buffer<T>) -> Result<(), Error> {
-        self.in_place(Exchange::new(CallName::AllGather, Kind::AllGather), &Keep, buffer)
+    /// The same where rank `r` passes `lengths[r]` elements, which may be none. Every rank gives the lengths alike.
+    pub fn all_gather_uneven<I: Input>(
+        &mut self,
+        input: I,
+        lengths: &[usize],
+        output: impl Output<I::Item>,
+    ) -> Result<(), Error> {
+        self.apart(Exchange::uneven(CallName::AllGather, Kind::AllGather, lengths), &Keep, input, output)
     }
 
     /// Every rank gets the element-wise reduction of everyone's elements, with the same bits.
@@ -67,54 +60,48 @@ impl Communicator {
         self.apart(Exchange::new(CallName::AllReduce, Kind::AllReduce), op, input, output)
     }
 
-    /// [`all_reduce`](Self::all_reduce), over its input.
-    pub fn all_reduce_in_place<T: DeviceValue, Op: Reduction<T, Out = T>>(
+    /// Only `root` gets the element-wise reduction of everyone's elements. The other ranks' outputs are left alone, and
+    /// may be [`Discard`](redop_runtime::Discard). It fails if there is no such rank.
+    pub fn reduce<I: Input, Op: Reduction<I::Item>>(
         &mut self,
         op: &Op,
-        buffer: &mut Buffer<T>,
+        input: I,
+        root: usize,
+        mut output: impl Output<Op::Out>,
     ) -> Result<(), Error> {
-        self.in_place(Exchange::new(CallName::AllReduce, Kind::AllReduce), op, buffer)
-    }
-
-    /// Work that is queued after this starts only when every rank has done the work queued before it. Follow
-    /// it with [`synchronize`](Self::synchronize) to hold the host too.
-    pub fn barrier(&mut self) -> Result<(), Error> {
         self.poisoning(|this| {
-            let mut nothing = redop_runtime::__private::zeros_outside_graph::<u64>(&this.device, 0)?;
-            this.in_place(Exchange::new(CallName::Barrier, Kind::AllGather), &Keep, &mut nothing)
+            let (inputs, outputs) = (input_parts(&input), output_parts(&mut output));
+            let lengths = this.all_on(CallName::Reduce, root, inputs[0].layout.len())?;
+            let exchange = Exchange::uneven(CallName::Reduce, Kind::ReduceScatter, &lengths);
+            this.exchange(exchange, op, &inputs, if this.rank == root { &outputs } else { &[] })
         })
     }
 
-    /// Every algorithm reads an element before, or in the same thread as, it overwrites it.
-    fn in_place<T: DeviceValue, Op: Reduction<T, Out = T>>(
+    /// Each rank passes a part for each rank, all of one length, and gets the part that each has for it, in the order of
+    /// ranks. It fails unless the elements divide among the ranks.
+    pub fn all_to_all<I: Input>(&mut self, input: I, output: impl Output<I::Item>) -> Result<(), Error> {
+        self.apart(Exchange::new(CallName::AllToAll, Kind::AllToAll), &Keep, input, output)
+    }
+
+    /// The same, where rank `from` has `lengths[from][to]` elements for rank `to`. Every rank gives all the rows, alike,
+    /// so gather them first if each knows only its own. It fails unless this rank's row adds up to its input, and its
+    /// column to its output.
+    pub fn all_to_all_uneven<I: Input>(
         &mut self,
-        exchange: Exchange,
-        op: &Op,
-        mut buffer: &mut Buffer<T>,
+        input: I,
+        lengths: &[impl AsRef<[usize]>],
+        output: impl Output<I::Item>,
     ) -> Result<(), Error> {
-        self.poisoning(|this| {
-            let len = buffer.len();
-            let ranks = this.size();
-            if exchange.kind != Kind::AllReduce && !len.is_multiple_of(ranks) {
-                return Err(Error::Indivisible { call: exchange.name.text(), len: len as u64, ranks });
-            }
-            let part = len / ranks;
-            let own = this.rank * part..(this.rank + 1) * part;
-            let (read, written) = match exchange.kind {
-                Kind::ReduceScatter => (0..len, own),
-                Kind::AllGather => (own, 0..len),
-                Kind::AllReduce => (0..len, 0..len),
-            };
-            let mut output = output_parts::<T, _>(&mut buffer).remove(0);
-            let input = InputPart {
-                memory: output.memory,
-                layout: Layout::flat(read.start, read.len()),
-                offset: 0,
-                bytes: size_of::<T>(),
-            };
-            output.start = written.start;
-            output.len = written.len();
-            this.exchange(exchange, op, &[input], &[output])
-        })
+        let rows: Vec<&[usize]> = lengths.iter().map(AsRef::as_ref).collect();
+        let exchange = Exchange { lengths: Lengths::Between(&rows), ..Exchange::new(CallName::AllToAll, Kind::AllToAll) };
+        self.apart(exchange, &Keep, input, output)
+    }
+
+    /// The lengths of parts of which the root's has all `len` elements.
+    pub(crate) fn all_on(&self, name: CallName, root: usize, len: usize) -> Result<Vec<usize>, Error> {
+        if root >= self.size() {
+            return Err(Error::NoSuchRank { call: name.text(), rank: root, ranks: self.size() });
+        }
+        Ok((0..self.size()).map(|rank| if rank == root { len } else { 0 }).collect())
     }
 }

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::algorithm::Algorithm;
 use crate::config::Config;
 use crate::counters::Counter;
+use crate::cpu_processes::Mailroom;
 use crate::error::Error;
 use crate::fingerprint::TypeHashes;
 use crate::gpu::GpuRank;
@@ -35,6 +36,8 @@ pub struct Communicator {
     /// If every rank can map this one's memory.
     pub(crate) gpu: Option<GpuRank>,
     pub(crate) network: Option<Network>,
+    /// If the ranks are processes on the CPU.
+    pub(crate) mailroom: Option<Mailroom>,
     pub(crate) operators: FxHashMap<TypeId, Known>,
 }
 
@@ -81,6 +84,7 @@ impl Communicator {
             transport,
             gpu: None,
             network: None,
+            mailroom: None,
             operators: FxHashMap::default(),
         }
     }
@@ -168,6 +172,7 @@ impl Communicator {
     ) -> Result<R, Error> {
         call(self).inspect_err(|error| {
             self.network.iter().for_each(|network| network.peers.report(error));
+            self.mailroom.iter().for_each(|mailroom| mailroom.report(error));
             self.group.fail(error.clone().blamed_on(self.rank));
         })
     }

@@ -38,13 +38,14 @@ pub enum Error {
     )]
     SharedGpu { first: usize, second: usize },
 
-    #[error(
-        "{call}: {len} elements do not divide among {ranks} ranks; pad them, or use `reduce_scatter_uneven`"
-    )]
+    #[error("{call}: {len} elements do not divide among {ranks} ranks; pad them, or use `{call}_uneven`")]
     Indivisible { call: &'static str, len: u64, ranks: usize },
 
     #[error("{call}: the lengths {lengths:?} do not fit; {needed}")]
     WrongLengths { call: &'static str, lengths: Vec<usize>, needed: String },
+
+    #[error("{call}: there is no rank {rank} among {ranks}")]
+    NoSuchRank { call: &'static str, rank: usize, ranks: usize },
 
     #[error("{call}: {algorithm} was forced, but {reason}")]
     Unsuitable { call: &'static str, algorithm: Algorithm, reason: &'static str },

@@ -9,57 +9,37 @@ use redop_runtime::{Input, Order, Output};
 use crate::communicator::Communicator;
 use crate::cpu::CpuRank;
 use crate::error::Error;
-use crate::fingerprint::{CallName, Fingerprint, hash, hash_of_value};
+use crate::fingerprint::{CallName, Fingerprint, hash_of_value};
 use crate::gpu::{CollectiveCall, Work};
 use crate::network::Job;
-use crate::plan::{Kind, Plan, Refusal, Request, Traits, even_parts};
+use crate::parts::{Division, Lengths, Parts};
+use crate::plan::{Kind, Plan, Refusal, Request, Traits};
 
 #[derive(Clone, Copy)]
 pub struct Exchange<'a> {
     /// What the user called, of which this may be one step.
     pub name: CallName,
     pub kind: Kind,
-    /// One for each rank, if the user gave them. They are the parts of a reduce-scatter, or the pieces of a
-    /// sharded array.
-    pub lengths: Option<&'a [usize]>,
+    pub lengths: Lengths<'a>,
     /// A hash of the user's operator and its fields, if it is not the one that runs.
     pub on_behalf_of: u64,
 }
 
-impl Exchange<'_> {
+impl<'a> Exchange<'a> {
     pub fn new(name: CallName, kind: Kind) -> Self {
-        Self { name, kind, lengths: None, on_behalf_of: 0 }
+        Self { name, kind, lengths: Lengths::Even, on_behalf_of: 0 }
+    }
+
+    pub fn uneven(name: CallName, kind: Kind, lengths: &'a [usize]) -> Self {
+        Self { lengths: Lengths::OfParts(lengths), ..Self::new(name, kind) }
     }
 
     /// The most elements that one result comes from, which its indices are below.
     fn reduced_length(&self, ranks: usize) -> u64 {
-        match (self.kind, self.lengths) {
-            (Kind::AllGather, _) => 1,
-            (Kind::AllReduce, Some(pieces)) => pieces.iter().map(|&length| length as u64).sum(),
+        match self.lengths {
+            _ if !self.kind.reduces() => 1,
+            Lengths::OfPieces(pieces) => pieces.iter().map(|&length| length as u64).sum(),
             _ => ranks as u64,
-        }
-    }
-
-    /// The length of each rank's part, when each sends `count` elements.
-    pub fn parts(&self, count: u64, ranks: usize) -> Result<Vec<u64>, Error> {
-        let call = self.name.text();
-        match (self.kind, self.lengths) {
-            (Kind::ReduceScatter, Some(lengths)) => {
-                if lengths.len() == ranks
-                    && lengths.iter().map(|&length| length as u128).sum::<u128>() == count.into()
-                {
-                    return Ok(lengths.iter().map(|&length| length as u64).collect());
-                }
-                let needed =
-                    format!("there must be one for each of {ranks} ranks, and they must add up to {count}");
-                Err(Error::WrongLengths { call, lengths: lengths.into(), needed })
-            }
-            (Kind::ReduceScatter, None) if !count.is_multiple_of(ranks as u64) => {
-                Err(Error::Indivisible { call, len: count, ranks })
-            }
-            (Kind::ReduceScatter, None) => Ok((0..ranks).map(|_| count / ranks as u64).collect()),
-            (Kind::AllGather, _) => Ok((0..ranks).map(|_| count).collect()),
-            (Kind::AllReduce, _) => Ok(even_parts(count, ranks)),
         }
     }
 }
@@ -85,7 +65,7 @@ impl Communicator {
         outputs: &[OutputPart],
     ) -> Result<(), Error> {
         let operator = Operator::new::<T, Op>(op);
-        let Checked { call, lengths, plan, fingerprint } =
+        let Checked { call, parts, plan, fingerprint } =
             self.prepare(exchange, &operator, hash_of_value(op), inputs, outputs)?;
         let can_panic = self.known(&operator.info).can_panic;
         let kind = exchange.kind;
@@ -93,7 +73,7 @@ impl Communicator {
             let job = Job {
                 kind,
                 work: Work::new(&operator, &call, outputs),
-                lengths: &lengths,
+                parts: &parts,
                 fingerprint,
                 can_panic,
             };
@@ -107,9 +87,9 @@ impl Communicator {
             // SAFETY: as above.
             return unsafe { gpu.run(&self.group, &collective) };
         }
-        let cpu = CpuRank { group: &self.group, rank: self.rank, fingerprint };
+        let cpu = CpuRank { group: &self.group, mailroom: self.mailroom.as_ref(), rank: self.rank, fingerprint };
         // SAFETY: as above.
-        unsafe { cpu.run(op, kind, &call, outputs, &lengths) }
+        unsafe { cpu.run(op, kind, &call, outputs, &parts) }
     }
 
     fn prepare<'a>(
@@ -124,15 +104,13 @@ impl Communicator {
         check_owns(&self.device, operator, Operands::of(&call, outputs))?;
         let count = call.length;
         call.length = exchange.reduced_length(self.size());
-        let lengths = exchange.parts(count, self.size())?;
-        call.output_count = match exchange.kind {
-            Kind::ReduceScatter => lengths[self.rank],
-            Kind::AllGather | Kind::AllReduce => lengths.iter().sum(),
-        };
+        let division = Division { call: exchange.name.text(), kind: exchange.kind, rank: self.rank, ranks: self.size(), count };
+        let parts = division.parts(exchange.lengths)?;
+        call.output_count = if exchange.kind.gathers() { parts.lengths.iter().sum() } else { parts.lengths[self.rank] };
         call.check_outputs(outputs)?;
 
         let known = self.known(&operator.info);
-        let plan = self.plan(exchange, &call, &lengths, known.traits);
+        let plan = self.plan(exchange, &call, &parts, known.traits);
         let plan = plan.map_err(|refusal| refusal.of_call(exchange.name.text()))?;
         let algorithm = plan.as_ref().map(|plan| plan.algorithm);
         tracing::trace!(call = exchange.name.text(), count, ?algorithm);
@@ -141,16 +119,13 @@ impl Communicator {
             call: exchange.name,
             is_pairwise: call.order == Order::Pairwise,
             algorithm,
-            lengths: match exchange.kind {
-                Kind::ReduceScatter => hash(&lengths),
-                Kind::AllGather | Kind::AllReduce => exchange.lengths.map_or(0, hash),
-            },
-            count,
+            lengths: parts.agreed.1,
+            count: parts.agreed.0,
             types: known.hashes,
             arguments: arguments ^ exchange.on_behalf_of,
         };
         self.check()?;
-        Ok(Checked { call, lengths, plan, fingerprint })
+        Ok(Checked { call, parts, plan, fingerprint })
     }
 
     /// None between machines, where each team plans for itself.
@@ -158,31 +133,30 @@ impl Communicator {
         &self,
         exchange: Exchange,
         call: &Call,
-        lengths: &[u64],
+        parts: &Parts,
         operator: Traits,
     ) -> Result<Option<Plan>, Refusal> {
-        let is_users =
-            matches!(exchange.name, CallName::ReduceScatter | CallName::AllGather | CallName::AllReduce);
-        let forced = self.forced.filter(|_| is_users);
+        let forced = self.forced.filter(|_| exchange.name.is_one_step());
         if self.network.is_some() {
             let reason = "these ranks cannot all map each other's memory";
             return forced.map_or(Ok(None), |algorithm| Err(Refusal { algorithm, reason }));
         }
-        let parts = lengths.iter().copied().collect();
+        // Each rank of an all-to-all has lengths of its own, but all must plan alike.
+        let is_all_to_all = exchange.kind == Kind::AllToAll;
         let request = Request {
             kind: exchange.kind,
-            parts,
+            parts: parts.lengths.iter().map(|&length| if is_all_to_all { parts.longest } else { length }).collect(),
             operator,
             is_pairwise: call.grouping() == Grouping::Pairwise,
         };
-        Plan::new(&request, &self.topology, forced).map(Some)
+        let plan = Plan::new(&request, &self.topology, forced)?;
+        Ok(Some(if is_all_to_all { plan.routed(&parts.sent, &parts.lengths) } else { plan }))
     }
 }
 
 struct Checked<'a> {
     call: Call<'a>,
-    /// Of each rank's part.
-    lengths: Vec<u64>,
+    parts: Parts,
     /// None between machines.
     plan: Option<Plan>,
     fingerprint: Fingerprint,

@@ -18,11 +18,14 @@ pub enum CallName {
     Barrier,
     Symmetric,
     Split,
+    Broadcast,
+    Reduce,
+    AllToAll,
     /// What a damaged fingerprint names.
     Unknown,
 }
 
-const NAMES: [(CallName, &str); 8] = [
+const NAMES: [(CallName, &str); 11] = [
     (CallName::ReduceScatter, "reduce_scatter"),
     (CallName::AllGather, "all_gather"),
     (CallName::AllReduce, "all_reduce"),
@@ -30,12 +33,20 @@ const NAMES: [(CallName, &str); 8] = [
     (CallName::Barrier, "barrier"),
     (CallName::Symmetric, "symmetric"),
     (CallName::Split, "split"),
+    (CallName::Broadcast, "broadcast"),
+    (CallName::Reduce, "reduce"),
+    (CallName::AllToAll, "all_to_all"),
     (CallName::Unknown, "an unknown call"),
 ];
 
 impl CallName {
     pub fn text(self) -> &'static str {
         NAMES[self as usize].1
+    }
+
+    /// Whether the call is one collective of the user's elements, so that the user can force its algorithm.
+    pub fn is_one_step(self) -> bool {
+        !matches!(self, Self::ReduceSharded | Self::Barrier | Self::Symmetric | Self::Split)
     }
 }
 
@@ -77,7 +88,7 @@ pub struct Fingerprint {
     pub algorithm: Option<Algorithm>,
     /// A hash of any that the caller gave for each rank. Only its low 40 bits travel.
     pub lengths: u64,
-    /// The elements that the rank sends.
+    /// The elements that the rank sends or, if ranks may differ in that, those that all do.
     pub count: u64,
     pub types: TypeHashes,
     /// A hash of the operator's fields.
@@ -150,7 +161,7 @@ impl Fingerprint {
         } else if other.is_pairwise != first.is_pairwise {
             is_not("`Order`")
         } else if other.lengths != first.lengths {
-            is_not("list of lengths")
+            is_not(if matches!(first.call, CallName::Broadcast | CallName::Reduce) { "root" } else { "list of lengths" })
         } else {
             is_not("algorithm")
         };

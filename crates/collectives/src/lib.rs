@@ -39,8 +39,12 @@ mod group;
 mod memory;
 mod plan;
 
+// How a call is divided.
+mod parts;
+
 // The three ways to run a call.
 mod cpu;
+mod cpu_processes;
 mod gpu;
 mod network;
 
@@ -48,6 +52,7 @@ mod network;
 mod calls;
 mod communicator;
 mod exchange;
+mod in_place;
 mod join;
 mod local;
 mod on_host;

@@ -20,6 +20,7 @@ use crate::fingerprint::{CallName, hash, hash_of_value};
 use crate::gpu::arguments::MergeWork;
 use crate::gpu::{SoloLaunch, SoloRunner, Work};
 use crate::operators::Keep;
+use crate::parts::Lengths;
 use crate::plan::Kind;
 use crate::subtrees::{join, subtrees};
 
@@ -158,7 +159,7 @@ impl Communicator {
             }?;
         }
 
-        let exchange = Exchange { lengths: Some(lengths), ..Exchange::new(NAME, Kind::AllReduce) };
+        let exchange = Exchange { lengths: Lengths::OfPieces(lengths), ..Exchange::new(NAME, Kind::AllReduce) };
         if !is_cut {
             return self.apart(exchange, &Merge(*op), &partials, output);
         }

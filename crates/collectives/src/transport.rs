@@ -20,6 +20,8 @@ pub enum Transport {
         /// NCCL's version.
         nccl: String,
     },
+    /// Processes on the CPU, which swap their elements through files.
+    CpuProcesses,
 }
 
 impl Transport {
@@ -33,6 +35,7 @@ impl fmt::Display for Transport {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::CpuThreads => formatter.write_str("threads on the CPU"),
+            Self::CpuProcesses => formatter.write_str("processes on the CPU"),
             Self::GpuThreads => formatter.write_str("threads that share GPU memory"),
             Self::Processes => formatter.write_str("processes that share GPU memory"),
             Self::Network { islands, nccl } => {

@@ -17,7 +17,7 @@ use crate::api::Device;
 use crate::array::{Buffer, check_no_table};
 // Arrays with their types erased, and the faults that they carry.
 pub use crate::array::{
-    Access, Allocation, InputPart, Layout, Memory, Mode, OutputPart, Store, Tally, Watch, input_parts,
+    Access, Allocation, InputPart, Layout, Memory, Mode, OutputPart, Store, Tally, Watch, in_place_outputs, input_parts,
     natural_alignment, output_parts,
 };
 // A checked call.
@@ -41,6 +41,11 @@ use crate::plan::Scale;
 /// Where a device's work goes, or `None` for the CPU.
 pub fn queue(device: &Device) -> Option<&Arc<Queue>> {
     device.queue()
+}
+
+/// [`Device::best`], where `open` is given the ordinal if the choice is a GPU.
+pub fn best_with(open: impl FnOnce(usize) -> Result<Device, Error>) -> Result<Device, Error> {
+    Device::best_with(open)
 }
 
 /// The same device and order, with a stream of its own.

@@ -3,6 +3,7 @@
 mod arrays;
 pub mod closures;
 pub mod expect;
+pub mod moves;
 
 use redop_collectives::{Communicator, Error};
 use redop_runtime::Order;

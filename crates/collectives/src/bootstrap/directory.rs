@@ -61,6 +61,12 @@ impl Directory {
         Ok(Self { folder, rank, size, token, session: None, round: 0 })
     }
 
+    /// Uses a folder inside `REDOP_MEET_DIR`, or else inside the temporary one.
+    pub(crate) fn from_env(job: &str, rank: usize, size: usize) -> Result<Self, Error> {
+        let parent = std::env::var_os("REDOP_MEET_DIR").filter(|folder| !folder.is_empty());
+        Self::new(&parent.map_or_else(std::env::temp_dir, Into::into), job, rank, size)
+    }
+
     /// Makes a file appear whole. Another rank may remove the folder at any moment that it is empty.
     fn put(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
         let attempt = || {

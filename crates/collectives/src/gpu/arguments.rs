@@ -40,6 +40,7 @@ kernel_struct! {
     pub struct Peer {
         pub window: u64,
         pub part: Range,
+        pub sent: Range,
         pub after_steps: u64,
         pub arrays: SharedArrays,
     }
@@ -87,6 +88,7 @@ kernel_struct! {
 pub struct InWindow<'a> {
     pub window: &'a Window,
     pub offset: u64,
+    pub element_bytes: u64,
 }
 
 /// What one call adds to its plan.
@@ -120,7 +122,7 @@ pub fn push_collective(
         announcement: Announcement { fingerprint: greeting.fingerprint.to_words(), multicast_input },
         multicast: window.multicast_address().unwrap_or(0),
         region: Range::from(&plan.region),
-        longest: plan.longest(),
+        longest: plan.longest,
         chunk: plan.chunk,
         steps: plan.steps,
         marks: greeting.marks,
@@ -128,12 +130,14 @@ pub fn push_collective(
     let ring_from_here = ring.iter().cycle().skip_while(|&&member| member != rank);
     for (peer, (part, &later)) in plan.parts.iter().zip(ring_from_here).enumerate() {
         let seen_there = |array: InWindow| array.window.address_for(rank, peer) + array.offset;
+        let sent = plan.sent.get(peer).map_or(Range { begin: 0, length: 0 }, Range::from);
         parameters.extend(&[Peer {
             window: window.address(peer),
             part: Range::from(part),
+            sent,
             after_steps: later as u64,
             arrays: SharedArrays {
-                input: greeting.input.map_or(0, seen_there),
+                input: greeting.input.map_or(0, |input| seen_there(input) + sent.begin * input.element_bytes),
                 output: greeting.output.map_or(0, seen_there),
             },
         }]);

@@ -139,7 +139,7 @@ impl GpuRank {
     /// Where element `start` of `memory` is, if that is symmetric.
     fn in_window<'a>(&self, memory: Memory<'a>, start: usize, bytes: usize) -> Option<InWindow<'a>> {
         let window = Window::behind(memory.allocation()?, &self.team, self.rank)?;
-        Some(InWindow { window, offset: (start * bytes) as u64 })
+        Some(InWindow { window, offset: (start * bytes) as u64, element_bytes: bytes as u64 })
     }
 
     fn greeting<'a>(

@@ -8,7 +8,7 @@ use redop_runtime::__private::{
 
 use super::templates::{Joint, Reading, Solo, SoloTemplate};
 use crate::memory::Switch;
-use crate::plan::{Kind, Plan};
+use crate::plan::Plan;
 
 /// A checked call, with its operator's value and its outputs.
 pub struct Work<'a> {
@@ -72,8 +72,8 @@ impl<'a> Work<'a> {
         if shape.has_runs() || !shape.has_dense_runs(1) || !is_whole_words(plan.sizes.pack) {
             return Loads::Strided;
         }
-        let parts_are_aligned = plan.kind == Kind::AllGather
-            || plan.parts.iter().all(|part| part.is_empty() || is_whole_words(part.start));
+        let of_input = if plan.kind.reduces() { &plan.parts } else { &plan.sent };
+        let parts_are_aligned = of_input.iter().all(|part| part.is_empty() || is_whole_words(part.start));
         if parts_are_aligned && shape.runs_are_aligned(0, |_| 16) { Loads::Aligned } else { Loads::Shifted }
     }
 }

@@ -7,6 +7,7 @@ use redop_runtime::Device;
 
 use super::hello::{self, Choice, Hello};
 use super::islands::{self, Member};
+use super::on_cpu::connect_on_cpu;
 use crate::bootstrap::Rounds;
 use crate::communicator::Communicator;
 use crate::config::Config;
@@ -59,6 +60,20 @@ impl Roster {
 
 /// Ranks that chose one color form a communicator, in the order of their keys.
 pub fn connect(
+    rounds: &mut Rounds,
+    device: &Device,
+    config: Config,
+    choice: Choice,
+) -> Result<Communicator, Error> {
+    let are_gpus = rounds.tell(Ok(device.is_gpu()))?;
+    match [false, true].map(|wanted| are_gpus.iter().position(|&is_gpu| is_gpu == wanted)) {
+        [Some(cpu), Some(gpu)] => Err(Error::MixedDevices { cpu, gpu }),
+        [Some(_), None] => connect_on_cpu(rounds, device, config, choice),
+        [None, _] => connect_on_gpus(rounds, device, config, choice),
+    }
+}
+
+fn connect_on_gpus(
     rounds: &mut Rounds,
     device: &Device,
     config: Config,

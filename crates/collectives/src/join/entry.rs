@@ -1,5 +1,6 @@
 //! The calls that join a process to its job.
 
+use redop_runtime::__private::{best_with, gpu_count};
 use redop_runtime::Device;
 
 use super::connect::connect;
@@ -11,10 +12,13 @@ use crate::error::Error;
 use crate::limits::MAX_PROCESSES;
 
 impl Communicator {
-    /// Joins a group with a rank in each process, on that process's GPU. All give the same `config`.
+    /// Joins a group with a rank in each process, on that process's device. All give the same `config`.
     ///
     /// GPUs that can map each other's memory run redop's kernels directly. Between others NCCL carries the
     /// bytes, which needs the feature `nccl`. [`transport`](Self::transport) says what was chosen.
+    ///
+    /// Up to 16 ranks can be on the CPU instead. They swap their elements through the folder that
+    /// [`from_env`](Self::from_env) meets in, which is for tests and not for speed.
     pub fn join(
         bootstrap: &mut (impl Bootstrap + ?Sized),
         device: &Device,
@@ -30,15 +34,12 @@ impl Communicator {
     }
 
     /// [`join`](Self::join) for a process that torchrun, `mpirun` or Slurm started: see [`Placement`]. It takes
-    /// the machine's GPUs in turn, and meets in the folder `REDOP_MEET_DIR`, which all machines must share. On
+    /// the machine's GPUs in turn, or the CPU where [`Device::best`] would, and meets in the folder `REDOP_MEET_DIR`, which all machines must share. On
     /// one machine the temporary folder will do, and is the default.
     pub fn from_env(config: Config) -> Result<Self, Error> {
         let placement = Placement::from_env()?;
-        let gpus = redop_runtime::inspect::gpus()?.len();
-        let device = Device::gpu(placement.local_rank % gpus.max(1))?;
-        let parent = std::env::var_os("REDOP_MEET_DIR").filter(|folder| !folder.is_empty());
-        let parent = parent.map_or_else(std::env::temp_dir, Into::into);
-        let mut directory = Directory::new(&parent, &placement.job, placement.rank, placement.size)?;
+        let device = best_with(|_| Device::gpu(placement.local_rank % gpu_count()?.max(1)))?;
+        let mut directory = Directory::from_env(&placement.job, placement.rank, placement.size)?;
         Self::join(&mut directory, &device, config)
     }
 }

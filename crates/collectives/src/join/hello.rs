@@ -78,15 +78,16 @@ impl Hello {
     }
 }
 
-pub fn check_alike(all: &[Hello]) -> Result<(), Error> {
-    if let Some(rank) = all.iter().position(|hello| hello.settings != all[0].settings) {
-        return Err(Error::Incompatible {
-            rank,
-            what: "`Config`",
-            its: all[rank].settings.clone(),
-            first: all[0].settings.clone(),
-        });
+pub fn check_settings<'a>(mut all: impl Iterator<Item = &'a String>) -> Result<(), Error> {
+    let Some(first) = all.next() else { return Ok(()) };
+    match (1..).zip(all).find(|(_, settings)| *settings != first) {
+        Some((rank, its)) => Err(Error::Incompatible { rank, what: "`Config`", its: its.clone(), first: first.clone() }),
+        None => Ok(()),
     }
+}
+
+pub fn check_alike(all: &[Hello]) -> Result<(), Error> {
+    check_settings(all.iter().map(|hello| &hello.settings))?;
     let mut processes = FxHashSet::default();
     match all.iter().position(|hello| !processes.insert(hello.process)) {
         Some(rank) => Err(Error::Bootstrap {

@@ -4,6 +4,7 @@ mod connect;
 mod entry;
 mod hello;
 mod islands;
+mod on_cpu;
 
 pub use connect::connect;
 pub use hello::{Choice, members};

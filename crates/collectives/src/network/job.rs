@@ -4,13 +4,13 @@ use redop_runtime::__private::{Grouping, Operator};
 
 use crate::fingerprint::Fingerprint;
 use crate::gpu::{Work, is_dense};
+use crate::parts::Parts;
 use crate::plan::Kind;
 
 pub struct Job<'a> {
     pub kind: Kind,
     pub work: Work<'a>,
-    /// Of each rank's part.
-    pub lengths: &'a [u64],
+    pub parts: &'a Parts,
     pub fingerprint: Fingerprint,
     pub can_panic: bool,
 }
@@ -31,8 +31,8 @@ pub struct Plain {
 }
 
 impl Job<'_> {
-    pub fn longest(&self) -> u64 {
-        self.lengths.iter().copied().max().unwrap_or(0)
+    pub fn has_even_parts(&self) -> bool {
+        self.parts.lengths.iter().all(|&length| length == self.parts.longest)
     }
 
     pub fn grouping(&self) -> Grouping {

@@ -9,6 +9,7 @@ mod nccl;
 mod peers;
 mod pipeline;
 mod rank;
+mod routes;
 mod stages;
 mod steps;
 mod teams;

@@ -4,6 +4,7 @@
 //! reduces a stretch within the team, sends each part's partial result to its owner, and merges what comes. The
 //! next stretch is queued on the wire before one has left it, so the wire never waits for a kernel or for the host.
 
+use super::routes::Routes;
 use super::steps::{Steps, Stretch};
 use super::wire::Ticket;
 use crate::error::Error;
@@ -16,8 +17,12 @@ struct InFlight {
     received: u64,
 }
 
-pub fn run(steps: &mut Steps) -> Result<(), Error> {
-    if steps.job.kind.reduces() { reduce(steps) } else { gather(steps) }
+pub fn run(steps: &mut Steps, routes: Option<Routes>) -> Result<(), Error> {
+    match routes {
+        Some(routes) => steps.stretches().try_for_each(|stretch| steps.route(&routes, stretch)),
+        None if steps.job.kind.reduces() => reduce(steps),
+        None => gather(steps),
+    }
 }
 
 fn gather(steps: &mut Steps) -> Result<(), Error> {

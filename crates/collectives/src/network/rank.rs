@@ -4,7 +4,9 @@ use redop::{DeviceValue, Reduction};
 use redop_runtime::__private::{Access, Allocation, Grouping, Operator};
 
 use super::job::{Job, Operators, Plain};
+use super::nccl::Transfer;
 use super::peers::Peers;
+use super::routes::Routes;
 use super::stages::Staging;
 use super::steps::{Crew, Steps, Workshop};
 use super::teams::{Schedule, Teams};
@@ -104,15 +106,32 @@ impl Network {
     unsafe fn run_agreed(&self, job: &Job, operators: &Operators, plain: Option<Plain>) -> Result<(), Error> {
         if self.allows_nccl_arithmetic
             && let Some(plain) = plain
-            && let Some(how) = arithmetic::for_job(job)
+            && let Some(transfer) = arithmetic::for_job(job, plain)
         {
             // SAFETY: as the caller promises.
-            return unsafe { arithmetic::run(job, how, plain, &self.workshop.solo.queue, &self.peers.wire) };
+            return unsafe { self.run_directly(job, &transfer) };
+        }
+        let routes = Routes::of(job, self.peers.rank);
+        if let Some((routes, plain)) = routes.as_ref().zip(plain) {
+            let [sends, receives] = &routes.messages(self.peers.rank, plain, job.work.call.operator.input_size as u64);
+            // SAFETY: as the caller promises, and the routes are within the arrays.
+            return unsafe { self.run_directly(job, &Transfer::Swap { sends, receives }) };
         }
         let schedule = &self.schedules[job.grouping() as usize];
-        let stages = self.staging.stages(job, schedule, plain)?;
+        let stages = self.staging.stages(job, schedule, plain, routes.is_some())?;
         // SAFETY: as the caller promises.
         let mut steps = unsafe { Steps::new(job, operators, schedule, stages, &self.peers, &self.workshop) };
-        pipeline::run(&mut steps)
+        pipeline::run(&mut steps, routes)
+    }
+
+    /// # Safety
+    ///
+    /// The transfer must use only the job's arrays, and write valid values.
+    unsafe fn run_directly(&self, job: &Job, transfer: &Transfer) -> Result<(), Error> {
+        self.workshop.solo.queue.submit(&[], job.work.accesses(), |_| {
+            self.peers.stream.synchronize()?;
+            // SAFETY: as the caller promises, and nothing else that uses the arrays is queued.
+            unsafe { self.peers.wire.run(transfer) }
+        })
     }
 }

@@ -47,9 +47,9 @@ impl Staging {
     }
 
     /// `plain` is given if every rank's job is.
-    pub fn stages(&self, job: &Job, schedule: &Schedule, plain: Option<Plain>) -> Result<Stages, Error> {
+    pub fn stages(&self, job: &Job, schedule: &Schedule, plain: Option<Plain>, is_routed: bool) -> Result<Stages, Error> {
         let operator = job.work.call.operator;
-        let ranks = job.lengths.len();
+        let ranks = job.parts.lengths.len();
         let teams = schedule.sources.len();
         // With nobody to reduce with first, lifting an element would only copy it, or make it larger.
         let is_worth_it = teams == ranks && (1..=operator.acc_size).contains(&operator.input_size);
@@ -59,11 +59,11 @@ impl Staging {
 
         // The bytes that each stage takes for each element of a stretch.
         let reduces_early = job.kind.reduces() && !is_direct;
-        let packed = if reduces_early { ranks * operator.input_size } else { 0 };
+        let packed = if reduces_early || is_routed { ranks * operator.input_size } else { 0 };
         let partials = if reduces_early { schedule.most_carried * sent_bytes } else { 0 };
         let received = if job.kind.reduces() { teams * sent_bytes } else { 0 };
         let gathered = if job.kind.gathers() { ranks * operator.out_size.max(1) } else { 0 };
-        let chunk = self.chunk(job.longest(), &[packed, partials, partials, received, received, gathered])?;
+        let chunk = self.chunk(job.parts.longest, &[packed, partials, partials, received, received, gathered])?;
 
         let mut next = 0;
         let mut take = |bytes_per_element: usize| {

@@ -8,9 +8,10 @@ use redop_runtime::__private::{
 };
 use redop_runtime::Order;
 
-use super::job::{Job, Operators};
+use super::job::{Job, Operators, Plain};
 use super::nccl::{Message, Transfer};
 use super::peers::Peers;
+use super::routes::Routes;
 use super::stages::Stages;
 use super::teams::{Schedule, Turn};
 use super::wire::Ticket;
@@ -80,12 +81,12 @@ impl<'a> Steps<'a> {
         peers: &'a Peers,
         workshop: &'a Workshop,
     ) -> Self {
-        let parts = end_to_end(job.lengths.iter().copied()).collect();
+        let parts = end_to_end(job.parts.lengths.iter().copied()).collect();
         Self { job, peers, stages, operators, schedule, workshop, parts, merges: Vec::new() }
     }
 
     pub fn stretches(&self) -> impl Iterator<Item = Stretch> + use<> {
-        let longest = self.job.longest();
+        let longest = self.job.parts.longest;
         let chunk = self.stages.chunk;
         (0..longest.div_ceil(chunk)).map(move |number| {
             let start = number * chunk;
@@ -247,6 +248,30 @@ impl<'a> Steps<'a> {
         let outputs = self.outputs_from(0, stretch);
         // SAFETY: the ranges are within the stage and the parts.
         unsafe { self.workshop.copy(&self.operators.keep_output, &gathered, &outputs, &ranges) }
+    }
+
+    /// From the input to `packed`, across the wire to `gathered`, and from there to the output.
+    pub fn route(&mut self, routes: &Routes, stretch: Stretch) -> Result<(), Error> {
+        let own = routes.within(stretch.start, stretch.length);
+        let staged = own.spaced(stretch.length);
+        let copied = |from: &[Range<u64>], to: &[Range<u64>]| -> Vec<_> {
+            let range = |(from, to): (&Range<u64>, &Range<u64>)| CopiedRange { from: from.start, to: to.start, length: to.end - to.start };
+            from.iter().zip(to).map(range).collect()
+        };
+        let (call, len) = (self.job.work.call, self.parts.len() as u64 * stretch.length);
+        let (size, keep) = (call.operator.input_size, &self.operators.keep_input);
+        let packed = stage_as_output(&self.stages.packed, 0, len, size);
+        // SAFETY: the routes are within the input, and the stage has a chunk for each rank.
+        unsafe { self.workshop.copy(keep, call.inputs, &packed, &copied(&own.sent, &staged.sent)) }?;
+        self.checkpoint()?;
+
+        let stages = Plain { input: self.stages.packed.address(), output: self.stages.gathered.address() };
+        let [sends, receives] = &staged.messages(self.peers.rank, stages, size as u64);
+        // SAFETY: both stages have a chunk for each rank, and the rank's stream is idle.
+        unsafe { self.peers.wire.run(&Transfer::Swap { sends, receives }) }?;
+        let gathered = stage_as_input(&self.stages.gathered, Layout::flat(0, len as usize), size);
+        // SAFETY: the routes are within the stage and the output.
+        unsafe { self.workshop.copy(keep, &gathered, &self.outputs_from(0, stretch), &copied(&staged.received, &own.received)) }
     }
 
     /// In `gathered`, in elements.

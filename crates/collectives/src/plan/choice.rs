@@ -55,6 +55,7 @@ fn objection(request: &Request, topology: &Topology, algorithm: Algorithm) -> Op
     Some(match algorithm {
         Algorithm::LowLatency if operator.input_bytes > 64 => "it takes elements of at most 64 bytes",
         Algorithm::Tree(_) if kind != Kind::AllReduce => "a tree serves only all_reduce",
+        Algorithm::Ring(_) if kind == Kind::AllToAll => "a ring does not serve all_to_all",
         Algorithm::Ring(_) if kind.reduces() && !operator.commutative => {
             "a ring starts at a different rank for each part, and the operator is not commutative"
         }

@@ -2,7 +2,7 @@
 
 use super::request::{Kind, Request};
 use super::topology::Topology;
-use super::tuning::Speeds;
+use super::tuning::{Link, Speeds};
 use crate::algorithm::{Algorithm, Protocol};
 
 /// One link of a ring or a tree.
@@ -30,12 +30,14 @@ pub fn microseconds(request: &Request, topology: &Topology, algorithm: Algorithm
     let acc = request.operator.acc_bytes as f64;
     let out = request.operator.out_bytes as f64;
     let is_all_reduce = request.kind == Kind::AllReduce;
+    // What the rank with the longest part is sent, or sends. Ranks on one GPU all draw on one memory.
+    let busiest = if topology.link == Link::OneGpu && !is_all_reduce { whole } else { ranks * part };
     let results = if is_all_reduce { ranks * part * out / stores.max(loads) } else { 0.0 };
 
     let after_greeting = match algorithm {
         // Its data crosses beside the greeting.
-        Algorithm::LowLatency => 2.0 * ranks * (if is_all_reduce { whole } else { part }) * input / stores,
-        Algorithm::PeerLoads => 2.0 * latency + fence + ranks * part * input / loads + results,
+        Algorithm::LowLatency => 2.0 * (if is_all_reduce { ranks * whole } else { busiest }) * input / stores,
+        Algorithm::PeerLoads => 2.0 * latency + fence + busiest * input / loads + results,
         Algorithm::Multicast => {
             2.5 * latency + fence + ranks * part * input / (topology.tuning.switch_gain * stores) + results
         }
@@ -44,7 +46,7 @@ pub fn microseconds(request: &Request, topology: &Topology, algorithm: Algorithm
             let reduces = f64::from(request.kind.reduces());
             let gathers = f64::from(request.kind.gathers());
             ranks * (reduces + gathers) * hop.microseconds
-                + ranks * part * (reduces * acc + gathers * out) * hop.expansion / stores
+                + whole * (reduces * acc + gathers * out) * hop.expansion / stores
         }
         Algorithm::Tree(protocol) => {
             let hop = hop(protocol, speeds);

@@ -6,7 +6,7 @@ use redop::__private::{Operation, OperatorInfo, Prim, Type};
 
 use crate::limits::PerRank;
 
-/// As in `rank.cuh`.
+/// As in `arguments.cuh`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     /// Each rank gets its part of the reduction.
@@ -15,13 +15,16 @@ pub enum Kind {
     AllGather,
     /// One and then the other.
     AllReduce,
+    /// Each rank gets the part that each has for it.
+    AllToAll,
 }
 
 impl Kind {
     pub(crate) fn reduces(self) -> bool {
-        self != Self::AllGather
+        matches!(self, Self::ReduceScatter | Self::AllReduce)
     }
 
+    /// Whether a rank's output has a part from each rank.
     pub(crate) fn gathers(self) -> bool {
         self != Self::ReduceScatter
     }

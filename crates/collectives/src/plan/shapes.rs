@@ -30,6 +30,10 @@ pub struct Plan {
     pub algorithm: Algorithm,
     /// Where each rank's elements are. It is all of them, if the algorithm does not divide them.
     pub parts: PerRank<Range<u64>>,
+    /// In an all-to-all, what goes to each rank of this one's input. The parts are then those of its output.
+    pub sent: PerRank<Range<u64>>,
+    /// Of any rank's parts.
+    pub longest: u64,
     pub sizes: Sizes,
     pub blocks: u64,
     pub threads: u64,
@@ -64,10 +68,13 @@ impl Plan {
         algorithm: Algorithm,
     ) -> Result<Self, &'static str> {
         let operator = &request.operator;
+        let parts = parts(request, algorithm);
         let mut plan = Self {
             kind: request.kind,
             algorithm,
-            parts: parts(request, algorithm),
+            longest: parts.iter().map(|part| part.end - part.start).max().unwrap_or(0),
+            parts,
+            sent: PerRank::new(),
             sizes: Sizes { pack: pack(operator, topology, algorithm), ..Sizes::default() },
             blocks: 1,
             threads: topology.tuning.threads,
@@ -93,8 +100,10 @@ impl Plan {
         Ok(plan)
     }
 
-    pub fn longest(&self) -> u64 {
-        self.parts.iter().map(|part| part.end - part.start).max().unwrap_or(0)
+    /// An all-to-all's plan, for one rank that sends and receives parts of these lengths.
+    pub fn routed(self, sent: &[u64], received: &[u64]) -> Self {
+        let [sent, parts] = [sent, received].map(|lengths| end_to_end(lengths.iter().copied()).collect());
+        Self { sent, parts, ..self }
     }
 
     /// Whether ranks write each other's outputs, if all are symmetric.
@@ -118,9 +127,9 @@ impl Plan {
         let lines = (self.sizes.pack * operator.input_bytes).div_ceil(FLAGGED_BYTES);
         let room = self.region_bytes() / (2 * topology.ranks() * lines * LINE_BYTES);
         let most_packs = room.min(tuning.max_pushed_packs) / WARP * WARP;
-        let packs = self.longest().div_ceil(self.sizes.pack).next_multiple_of(WARP).clamp(WARP, most_packs);
+        let packs = self.longest.div_ceil(self.sizes.pack).next_multiple_of(WARP).clamp(WARP, most_packs);
         self.chunk = packs * self.sizes.pack;
-        self.steps = self.longest().div_ceil(self.chunk);
+        self.steps = self.longest.div_ceil(self.chunk);
         self.threads =
             packs.div_ceil(topology.max_blocks).next_power_of_two().clamp(GREETING_THREADS, tuning.threads);
         self.blocks = packs.div_ceil(self.threads).min(topology.max_blocks);
@@ -145,7 +154,7 @@ impl Plan {
         let tuning = topology.tuning;
         let ranks = topology.ranks();
         let pack = self.sizes.pack;
-        let longest = self.longest();
+        let longest = self.longest;
         let inputs = 2 * if self.kind == Kind::AllGather { 1 } else { ranks };
         let results = if self.kind == Kind::AllReduce { ranks } else { 0 };
         let bytes_per_element = inputs * operator.input_bytes + results * operator.out_bytes;
@@ -181,7 +190,7 @@ impl Plan {
 
     fn shape_channels(&mut self, topology: &Topology) -> Result<(), &'static str> {
         let ranks = topology.ranks();
-        let longest = self.longest();
+        let longest = self.longest;
         let row = WARP * self.sizes.pack;
         let channel = Channel::of(self.algorithm, ranks);
         self.sizes.ports = channel.ports;

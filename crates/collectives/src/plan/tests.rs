@@ -140,7 +140,7 @@ fn scaled_down_a_short_message_takes_several_blocks_and_chunks() {
             Algorithm::PeerLoads | Algorithm::Multicast => plan.blocks,
             Algorithm::Ring(_) | Algorithm::Tree(_) => plan.blocks * plan.threads / 32,
         };
-        assert!(plan.blocks == 2 && at_once * plan.chunk < plan.longest(), "{plan:?}");
+        assert!(plan.blocks == 2 && at_once * plan.chunk < plan.longest, "{plan:?}");
     }
     assert_ne!(Plan::cheapest(&request, &topology).algorithm, Algorithm::LowLatency);
 }

@@ -17,7 +17,7 @@ struct InSquare {
 
   template <u32 array>
   static constexpr Gait gait =
-      Config::gaits[array].is_staged ? Gait{Loads::Aligned, Config::gaits[array].bytes}
+      Config::gaits[array].is_staged ? Gait{Loads::Aligned, Config::gaits[array].bytes, 0, false, false, false}
                                      : Config::gaits[array];
 
   template <u32 array>

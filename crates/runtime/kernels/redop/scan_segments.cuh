@@ -68,7 +68,8 @@ void scan_segments(const Op& op, const ProblemOf<Config>& problem, const ScanWor
     // With bad offsets, or none, every element is outside the segments.
     const bool has_segments = ticket == tile && offsets.segments > 0;
     const auto start_of = [&](u64 number) {
-      return has_segments ? work.starts[number] : TileStart{rs::min(number * work.length.value, length)};
+      const TileStart plain{rs::min(number * work.length.value, length), 0, 0};
+      return has_segments ? work.starts[number] : plain;
     };
     const TileStart own = start_of(tile), next = start_of(tile + 1);
     const u64 inside = has_segments ? rs::clamp(offsets.at(0), own.position, next.position) : next.position;

@@ -32,15 +32,20 @@ impl Device {
     ///
     /// A GPU that cannot be used, for want of NVRTC say, is an error and not a reason to take the CPU.
     pub fn best() -> Result<Self, Error> {
+        Self::best_with(Self::gpu)
+    }
+
+    /// The same, where `open` is given the ordinal if the choice is a GPU.
+    pub(crate) fn best_with(open: impl FnOnce(usize) -> Result<Self, Error>) -> Result<Self, Error> {
         let choice = std::env::var_os("REDOP_DEVICE").unwrap_or_default();
         let choice = choice.to_string_lossy();
         match choice.trim().to_ascii_lowercase().as_str() {
             "" => match gpu_count() {
                 Ok(0) | Err(Error::DriverMissing { .. }) => Ok(Self::cpu()),
-                _ => Self::gpu(0),
+                _ => open(0),
             },
             "cpu" => Ok(Self::cpu()),
-            "gpu" => Self::gpu(0),
+            "gpu" => open(0),
             other => {
                 let numbers = |kind: &str| {
                     other
@@ -50,7 +55,7 @@ impl Device {
                         .collect::<Option<Vec<u32>>>()
                 };
                 match (numbers("gpu:").as_deref(), numbers("compile:").as_deref()) {
-                    (Some(&[ordinal]), _) => Self::gpu(ordinal as usize),
+                    (Some(&[ordinal]), _) => open(ordinal as usize),
                     (_, Some(&[architecture, multiprocessors])) => {
                         Ok(Self::cpu_compiling_for(Target::new(architecture, multiprocessors)))
                     }

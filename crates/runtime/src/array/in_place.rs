@@ -55,13 +55,32 @@ pub fn in_place_parts<'a, D: InPlace, R: DeviceValue, Results: Output<R>>(
     parts
 }
 
+/// The arrays of something that only has arrays to overwrite, as outputs for results.
+pub fn in_place_outputs<T, D: InPlace<Item = T, Replacement = T>>(data: &mut D) -> OutputParts<'_> {
+    const { assert!(D::ARRAYS <= MAX_INPUTS, "an input zips at most 12 arrays") };
+    let mut parts = Parts::default();
+    data.add_arrays(0, Piece::whole(size_of::<T>()), &mut parts);
+    parts.1
+}
+
+impl<'a> OutputPart<'a> {
+    /// The same elements, to be read before they are overwritten, in items that are laid out as the results are.
+    pub fn as_input(&self) -> InputPart<'a> {
+        let in_a_line = || Layout { strides: [self.stride].into_iter().collect(), ..Layout::flat(self.start, self.len) };
+        let (layout, Piece { offset, bytes, .. }) = (self.layout.map_or_else(in_a_line, Layout::clone), self.piece);
+        InputPart { memory: self.memory, layout, offset: offset as usize, bytes: bytes as usize }
+    }
+
+    /// Some of its elements, which must be evenly spaced.
+    pub fn slice(&self, range: std::ops::Range<usize>) -> Self {
+        assert!(self.piece.jumps == 0 && range.end <= self.len);
+        let skipped = if range.is_empty() { 0 } else { range.start as isize * self.stride };
+        Self { start: self.start.wrapping_add_signed(skipped), len: range.len(), layout: None, ..*self }
+    }
+}
+
 fn read_and_write<'a>(output: OutputPart<'a>, offset: usize, (inputs, outputs): &mut Parts<'a>) {
-    let in_a_line = || Layout {
-        strides: [output.stride].into_iter().collect(),
-        ..Layout::flat(output.start, output.len)
-    };
-    let layout = output.layout.map_or_else(in_a_line, Layout::clone);
-    inputs.push(InputPart { memory: output.memory, layout, offset, bytes: output.piece.bytes as usize });
+    inputs.push(InputPart { offset, ..output.as_input() });
     outputs.push(output);
 }
 

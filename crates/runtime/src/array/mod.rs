@@ -22,7 +22,7 @@ pub use access::{Access, Mode, Ordered, in_order};
 pub use allocation::Allocation;
 pub use buffer::Buffer;
 pub use faults::{Faults, Tally, Watch};
-pub use in_place::{InPlace, in_place_parts};
+pub use in_place::{InPlace, in_place_outputs, in_place_parts};
 pub use input::{Again, Input, InputPart, InputParts, Single, input_parts, shape_of};
 pub use integers::{Integer, IntegerType};
 pub use layout::{Layout, natural_alignment};

@@ -18,7 +18,8 @@ const OWN_HEADERS: [(&str, &str); 3] = [
 ];
 
 /// The sanitizers only put in calls, which `machine/hooks.rs` answers. Their own libraries are not linked.
-const FLAGS: &str = "-std=c++20 -O1 -w -fPIC -fvisibility=hidden -fno-plt -fno-exceptions -fno-rtti \
+/// NVRTC leaves the omitted members of `S{x}` undefined in an arm of `?:`, where C++ zeroes them. So none may be omitted.
+const FLAGS: &str = "-std=c++20 -O1 -Werror=missing-field-initializers -fPIC -fvisibility=hidden -fno-plt -fno-exceptions -fno-rtti \
     -fno-threadsafe-statics -fno-asynchronous-unwind-tables -fno-strict-aliasing -ffp-contract=off -fno-math-errno \
     -fsanitize=thread,alignment --param=tsan-distinguish-volatile=1 --param=tsan-instrument-func-entry-exit=0 -pipe";
 

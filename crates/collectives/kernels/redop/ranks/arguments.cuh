@@ -5,6 +5,10 @@
 
 namespace redop {
 
+enum class Kind { ReduceScatter, AllGather, AllReduce, AllToAll };
+
+constexpr bool reduces(Kind kind) { return kind == Kind::ReduceScatter || kind == Kind::AllReduce; }
+
 // The most calls that may yet fail, of those that made an input, that a kernel checks.
 constexpr u32 max_marks = 4;
 
@@ -32,7 +36,8 @@ struct Announcement {
   u64 multicast_input;  // The input's multicast address, or 0 if it has none.
 };
 
-// The rest of it: this rank's arrays as one peer addresses them, or 0 where it cannot.
+// The rest of it: this rank's arrays as one peer addresses them, or 0 where it cannot. In an all-to-all
+// the input starts with what that peer gets.
 struct SharedArrays {
   u64 input;
   u64 output;
@@ -41,6 +46,7 @@ struct SharedArrays {
 struct Peer {
   u8* window;
   Range part;       // Of the input, the output or both: whichever holds every rank's elements.
+  Range sent;       // In an all-to-all, what it gets of the input. `part` is then of the output.
   u64 after_steps;  // The rank that many steps on along the ring.
   SharedArrays arrays;
 };
@@ -60,6 +66,14 @@ struct Collective {
 template <u32 ranks>
 struct CollectiveOf : Collective {
   Peer peers[ranks];
+
+  // What a rank gets of this one's input, in a call of that kind.
+  template <Kind kind>
+  Range input_for(u32 peer) const {
+    if constexpr (kind == Kind::AllToAll) return peers[peer].sent;
+    if constexpr (kind == Kind::AllGather) return {0, peers[rank].part.length};
+    return peers[peer].part;
+  }
 };
 
 static_assert(sizeof(CollectiveOf<1>) == sizeof(Collective) + sizeof(Peer));

@@ -28,7 +28,7 @@ struct Local {
   template <class Fetched>
   static Pack open(const Fetched& fetched, u32 valid) {
     Pack pack = Input::template open<Config::pack>(fetched);
-    if (Config::kind != Kind::AllGather && valid < Config::pack) {
+    if (reduces(Config::kind) && valid < Config::pack) {
 #pragma unroll
       for (u32 i = 1; i < Config::pack; ++i) pack[i] = i < valid ? pack[i] : pack[0];
     }

@@ -56,8 +56,8 @@ class LowLatency {
     const Range whole = Range{0, call.longest}.piece(done, call.chunk);
 #pragma unroll 1
     for (u32 at = first(); at < whole.length; at += step()) {
-      if constexpr (Config::kind == Kind::ReduceScatter) {
-        const auto piece_of = [&](u32 peer) { return call.peers[peer].part.piece(done, call.chunk); };
+      const auto piece_of = [&](u32 peer) { return call.template input_for<Config::kind>(peer).piece(done, call.chunk); };
+      if constexpr (Config::kind == Kind::ReduceScatter || Config::kind == Kind::AllToAll) {
         local.template for_parts<ranks>(at, piece_of,
                                         [&](u32 peer, const Pack& pack) { send(peer, at, pack); });
       } else {
@@ -65,12 +65,13 @@ class LowLatency {
 #pragma unroll
           for (u32 peer = 0; peer < ranks; ++peer) send(peer, at, pack);
         };
-        local.template for_parts<1>(at, [&](u32) { return whole; }, to_all);
+        local.template for_parts<1>(at, piece_of, to_all);
       }
     }
   }
 
-  bool receive(u32 at, Pack (&packs)[ranks]) {
+  // Unless they are reduced, some ranks' parts may end before `done + at`, and nothing is awaited of those.
+  bool receive(u64 done, u32 at, Pack (&packs)[ranks]) {
     u32 late = 0;
     const auto have_arrived = [&] {
       Line found[ranks][lines];
@@ -80,11 +81,12 @@ class LowLatency {
       bool all = true;
 #pragma unroll
       for (u32 peer = 0; peer < ranks; ++peer) {
+        const bool is_coming = reduces(Config::kind) || done + at < rank.call.peers[peer].part.length;
         Payloads payloads;
 #pragma unroll
         for (u32 line = 0; line < lines; ++line) {
           payloads[line] = payload_of(found[peer][line]);
-          if (!has_flag(found[peer][line], flag)) {
+          if (is_coming && !has_flag(found[peer][line], flag)) {
             all = false;
             late = peer;
           }
@@ -102,18 +104,21 @@ class LowLatency {
 
   bool collect(u64 done) {
     const auto& call = rank.call;
-    const Range own = Range{0, call.peers[rank.number()].part.length}.piece(done, call.chunk);
+    const u64 length = reduces(Config::kind) ? call.peers[rank.number()].part.length : call.longest;
+    const Range own = Range{0, length}.piece(done, call.chunk);
 #pragma unroll 1
     for (u32 at = first(); at < own.length; at += step()) {
       Pack packs[ranks];
-      if (!receive(at, packs)) return false;
-      const u32 valid = valid_of<Config::pack>(at, own.length);
-      if constexpr (Config::kind == Kind::AllGather) {
-#pragma unroll
-        for (u32 peer = 0; peer < ranks; ++peer)
-          local.store(call.peers[peer].part.begin + done + at, packs[peer], valid);
+      if (!receive(done, at, packs)) return false;
+      if constexpr (reduces(Config::kind)) {
+        local.store(done + at, reduce_ranks(op, packs), valid_of<Config::pack>(at, own.length));
       } else {
-        local.store(done + at, reduce_ranks(op, packs), valid);
+#pragma unroll
+        for (u32 peer = 0; peer < ranks; ++peer) {
+          const Range part = call.peers[peer].part;
+          const u32 valid = valid_of<Config::pack>(done + at, part.length);
+          if (valid > 0) local.store(part.begin + done + at, packs[peer], valid);
+        }
       }
     }
     return true;

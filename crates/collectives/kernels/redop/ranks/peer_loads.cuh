@@ -54,8 +54,8 @@ class PeerLoads {
         rank.measure_plain(Primitive::Stage, [&] { stage(done, half); });
         if (!rank.barrier()) return;
       }
-      if constexpr (kind == Kind::AllGather) {
-        const u64 offset = is_direct ? 0 : staged_input(half, 0);
+      if constexpr (!reduces(kind)) {
+        const u64 offset = is_direct ? 0 : staged_input(half, kind == Kind::AllGather ? 0 : rank.number());
         gather(crew, addresses().inputs, done, span, [&](u32) { return offset; });
       } else {
         const Range own = call.peers[rank.number()].part.piece(done, span);
@@ -99,8 +99,7 @@ class PeerLoads {
 
   void stage(u64 done, u32 half) {
     const auto& call = rank.call;
-    // A gather's input is as long as the first part.
-    const auto piece_of = [&](u32 part) { return call.peers[part].part.piece(done, call.chunk); };
+    const auto piece_of = [&](u32 part) { return call.template input_for<kind>(part).piece(done, call.chunk); };
 #pragma unroll(Config::stage_unroll)
     for (u32 at = threadIdx.x * pack; at < call.chunk; at += blockDim.x * pack) {
       local.template for_parts<parts>(at, piece_of, [&](u32 part, const Array<In, pack>& values) {

@@ -9,8 +9,6 @@
 
 namespace redop {
 
-enum class Kind { ReduceScatter, AllGather, AllReduce };
-
 // A wait looks for trouble once in this many polls.
 constexpr u32 polls_between_checks = 64;
 

@@ -249,7 +249,7 @@ impl Device {
         let offsets_of = |sorted: Buffer<L>| {
             self.map(&GroupStart(sorted.table()), View::counting(&[numbered.groups as usize + 1])?)
         };
-        let is_one_row = labels.len() == shape.iter().product() && labels.len() > 0;
+        let is_one_row = labels.len() == shape.iter().product() && !labels.is_empty();
         if const { size_of::<I::Item>() <= MAX_MOVED_BYTES }
             && is_one_row
             && !reads_indices(&OperatorInfo::of::<I::Item, Op>())
