@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use redop::ops::*;
 use redop::prelude::*;
 use redop_runtime::Order;
-use redop_runtime::inspect::{KernelSource, Target};
+use redop_runtime::inspect::{KernelSource, Target, Version};
 use redop_tests::probes::{Compose, Histogram, TreeHash};
 
 #[reduction_op(identity = 0, commutative, exact)]
@@ -34,14 +34,25 @@ fn segments<T: DeviceValue>(op: impl Reduction<T>, count: usize, order: Order) -
     Target::new(90, 132).plan_segments::<T, _>(&op, 1 << 28, count, order).unwrap().1
 }
 
+const ARCHITECTURES: [u32; 6] = [75, 80, 89, 90, 100, 120];
+
+/// Whether redop promises that this NVRTC compiles this kernel for this architecture.
+fn is_promised(kernel: &KernelSource, architecture: u32, nvrtc: Version) -> bool {
+    let is_at_least = |minor| nvrtc >= Version { major: 12, minor };
+    if architecture >= 100 && !is_at_least(8) {
+        return false;
+    }
+    if kernel.name().contains("multicast") {
+        return architecture >= 90 && is_at_least(2);
+    }
+    architecture >= 90 || !kernel.source().contains("in_clusters = true")
+}
+
 fn compile_for_all(kernels: &[KernelSource]) {
-    // Only sm_90 and later have multicast and clusters.
-    let is_new = |kernel: &KernelSource| {
-        kernel.name().contains("multicast") || kernel.source().contains("in_clusters = true")
-    };
-    let oldest = |kernel: &KernelSource| if is_new(kernel) { 90 } else { 75 };
-    let jobs = kernels.iter().flat_map(|kernel| [75, 90, 100].map(|architecture| (kernel, architecture)));
-    let jobs: Vec<_> = jobs.filter(|(kernel, architecture)| *architecture >= oldest(kernel)).collect();
+    let (nvrtc, _) = redop_runtime::inspect::nvrtc().unwrap();
+    let jobs = kernels.iter().flat_map(|kernel| ARCHITECTURES.map(|architecture| (kernel, architecture)));
+    let jobs: Vec<_> =
+        jobs.filter(|&(kernel, architecture)| is_promised(kernel, architecture, nvrtc)).collect();
     jobs.into_par_iter().for_each(|(kernel, architecture)| {
         let compiled =
             kernel.compile(architecture).unwrap_or_else(|error| panic!("sm_{architecture}: {error}"));

@@ -31,7 +31,7 @@ template <OneOf<f8e4m3, f8e5m2, f16> T>
 f32 widen(T value) {
   if constexpr (same<T, f8e5m2>) {
     return widen(f16{u16(value.bits << 8)});
-  } else if constexpr (same<T, f8e4m3> && architecture >= 89) {
+  } else if constexpr (same<T, f8e4m3> && architecture >= first_with_e4m3) {
     return widen(f16{u16(platform::widen_pair(u16(value.bits)))});
   } else if constexpr (same<T, f16> && architecture > 0) {
     return platform::widen(value);
@@ -73,7 +73,7 @@ Narrow<Storage, exponent_bits> round_in_software(f32 value, Narrow<Storage, expo
 template <NarrowFloat T>
 T round_to(f32 value) {
   if constexpr ((same<T, f16> && architecture > 0) || (same<T, bf16> && architecture >= 80) ||
-                (same<T, f8e4m3> && architecture >= 89)) {
+                (same<T, f8e4m3> && architecture >= first_with_e4m3)) {
     return platform::round_to<T>(value);
   } else {
     return round_in_software(value, T{});

@@ -90,6 +90,13 @@ constexpr int architecture = __CUDA_ARCH__ / 10;
 constexpr int architecture = 0;
 #endif
 
+// sm_89 has the instructions that convert E4M3, but CUDA 12.0 accepts them only for sm_90.
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ == 0
+constexpr int first_with_e4m3 = 90;
+#else
+constexpr int first_with_e4m3 = 89;
+#endif
+
 // A reference to a slice.
 template <class T>
 struct Slice {

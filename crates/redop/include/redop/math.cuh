@@ -48,7 +48,7 @@ auto words_of(const Array<T, N>& pack) {
 
 template <bool larger, class T, u64 N>
 T extreme_of(const Array<T, N>& pack) {
-  constexpr int needed = Integer<T> ? 90 : same<T, f8e4m3> ? 89 : 80;
+  constexpr int needed = Integer<T> ? 90 : same<T, f8e4m3> ? first_with_e4m3 : 80;
   if constexpr (same<T, bool>) {
     return extreme_of<larger>(bit_cast<Array<u8, N>>(pack)) != 0;
   } else if constexpr (fills_words<T, N> && architecture >= needed) {
