@@ -32,9 +32,15 @@ pub fn driver_version() -> Result<Version, Error> {
     driver::driver_version()
 }
 
-/// The version and path of the NVRTC that redop uses.
+/// The version and path of the NVRTC that redop uses for the first GPU or, with no GPU, of the first that it finds.
+///
+/// It fails if there is none, or if none knows that GPU.
 pub fn nvrtc() -> Result<(Version, PathBuf), Error> {
-    Nvrtc::get().map(|nvrtc| (nvrtc.version, nvrtc.path.clone()))
+    let nvrtc = match gpus().unwrap_or_default().first() {
+        Some(gpu) => Nvrtc::for_architecture(gpu.target.architecture),
+        None => Nvrtc::first(),
+    }?;
+    Ok((nvrtc.version, nvrtc.path.clone()))
 }
 
 /// The GPUs, by ordinal.

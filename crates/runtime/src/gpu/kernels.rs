@@ -36,7 +36,7 @@ impl Kernels {
             return Ok(known.clone());
         }
         let architecture = context.gpu.target.architecture;
-        if let Err(error) = Nvrtc::get().and_then(|nvrtc| nvrtc.check_supports(architecture))
+        if let Err(error) = Nvrtc::for_architecture(architecture)
             && !cache::has_any(architecture)
         {
             return Err(error);

@@ -50,7 +50,7 @@ pub(crate) fn cubin(kernel: &KernelSource, architecture: u32) -> Result<(Vec<u8>
     let _span = tracing::debug_span!("cache", kernel = kernel.name(), architecture).entered();
     let mut request = Request::new(kernel, architecture);
     dump::if_asked(&mut request);
-    let (key, nvrtc) = (Key::of(&request), Nvrtc::get());
+    let (key, nvrtc) = (Key::of(&request), Nvrtc::for_architecture(architecture));
     let found = disk().ok().and_then(|disk| match &nvrtc {
         Ok(nvrtc) => disk.read(&key, nvrtc.version),
         // A driver loads cubins of its own major version and older.

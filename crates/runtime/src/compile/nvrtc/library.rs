@@ -3,19 +3,15 @@
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use libloading::Library;
 
 use super::request::{MINIMAL, Request};
-use crate::compile::locate::find_library;
 use crate::compile::source::KernelSource;
-use crate::driver::{Version, driver_version};
+use crate::driver::Version;
 use crate::error::Error;
 
-const OLDEST_MAJOR: u32 = 12;
-const NEWEST_MAJOR: u32 = 13;
-const OLDEST_ARCHITECTURE: u32 = 75;
+pub(super) const OLDEST_MAJOR: u32 = 12;
 
 type Program = *mut c_void;
 type Status = c_int;
@@ -44,7 +40,7 @@ impl KernelSource {
     pub fn compile(&self, architecture: u32) -> Result<Compiled, Error> {
         let mut request = Request::new(self, architecture);
         request.options.push("--ptxas-options=-v".into());
-        Nvrtc::get()?.compile(&request)
+        Nvrtc::for_architecture(architecture)?.compile(&request)
     }
 }
 
@@ -64,46 +60,7 @@ pub struct Nvrtc {
 }
 
 impl Nvrtc {
-    pub fn get() -> Result<&'static Self, Error> {
-        static LOADED: OnceLock<Result<Nvrtc, Error>> = OnceLock::new();
-        LOADED.get_or_init(Self::find).as_ref().map_err(Clone::clone)
-    }
-
-    fn find() -> Result<Self, Error> {
-        // A driver loads cubins of its own major version and older.
-        let newest = driver_version().map_or(NEWEST_MAJOR, |driver| driver.major.max(OLDEST_MAJOR));
-        let majors: Vec<u32> = (OLDEST_MAJOR..=newest).rev().collect();
-        let place = std::env::var_os("REDOP_NVRTC").filter(|value| !value.is_empty());
-        let mut failure = Error::NvrtcMissing {
-            reason: match &place {
-                Some(place) => format!("REDOP_NVRTC is {place:?}, which has none for CUDA {majors:?}"),
-                None => format!("no toolkit, conda environment or Python here has one for CUDA {majors:?}"),
-            },
-        };
-        let name = |major| {
-            if cfg!(windows) { format!("nvrtc64_{major}0_0.dll") } else { format!("libnvrtc.so.{major}") }
-        };
-        for path in find_library(&majors.iter().map(name).collect::<Vec<_>>(), "REDOP_NVRTC", |name| {
-            std::env::var_os(name)
-        }) {
-            match Self::load(&path) {
-                Ok(nvrtc) if nvrtc.version.major <= newest || driver_version().is_err() => {
-                    return Ok(nvrtc);
-                }
-                Ok(nvrtc) => {
-                    failure = Error::DriverTooOld {
-                        found: newest.to_string(),
-                        needed: format!("CUDA {} for {path:?}", nvrtc.version.major),
-                    }
-                }
-                Err(error) if path.is_absolute() || place.is_some() => failure = error,
-                Err(_) => {}
-            }
-        }
-        Err(failure)
-    }
-
-    fn load(path: &Path) -> Result<Self, Error> {
+    pub(super) fn load(path: &Path) -> Result<Self, Error> {
         let unusable = |error: libloading::Error| {
             let cause =
                 std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
@@ -161,18 +118,12 @@ impl Nvrtc {
         }
     }
 
-    pub fn check_supports(&self, architecture: u32) -> Result<(), Error> {
-        if architecture >= OLDEST_ARCHITECTURE
-            && self.architectures.iter().any(|&known| known as u32 == architecture)
-        {
-            return Ok(());
-        }
-        Err(Error::UnsupportedArchitecture { architecture, version: self.version.to_string() })
+    pub(super) fn knows(&self, architecture: u32) -> bool {
+        self.architectures.iter().any(|&known| known as u32 == architecture)
     }
 
     pub fn compile(&self, request: &Request) -> Result<Compiled, Error> {
         let Request { kernel, architecture, .. } = *request;
-        self.check_supports(architecture)?;
         let _span = tracing::debug_span!("compile", kernel = kernel.name(), architecture).entered();
         let rejected = |log: String| Error::Compile { name: kernel.name().into(), log };
         let c_string =

@@ -1,5 +1,6 @@
 //! The only code that calls NVRTC.
 
+mod choice;
 mod library;
 mod request;
 
