@@ -1,6 +1,7 @@
 //! What can go wrong.
 
 use std::ops::Range;
+use std::path::PathBuf;
 
 /// An error from redop. The device stays usable after each, unless the driver itself says otherwise.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -14,6 +15,12 @@ pub enum Error {
         "the NVIDIA driver supports CUDA {found}, but {needed} is needed; update it, or set REDOP_DEVICE=cpu"
     )]
     DriverTooOld { found: String, needed: String },
+
+    #[error(
+        "{stub:?} is a toolkit's stub, and hides the NVIDIA driver {driver:?}; take the stub's folder off the \
+         library path (LD_LIBRARY_PATH or ld.so.conf), or set REDOP_DEVICE=cpu"
+    )]
+    DriverHidden { stub: PathBuf, driver: PathBuf },
 
     #[error("GPU {ordinal} was asked for, but this machine has {count}")]
     NoSuchGpu { ordinal: usize, count: usize },
@@ -61,7 +68,7 @@ pub enum Error {
     NotAsPrepared { what: &'static str },
 
     #[error("the kernel cache in {folder:?} cannot be used: {reason}")]
-    Cache { folder: std::path::PathBuf, reason: String },
+    Cache { folder: PathBuf, reason: String },
 
     #[error("the per-thread default stream is a different stream in each thread; pass a stream of your own")]
     PerThreadStream,

@@ -4,12 +4,12 @@ use std::ffi::CString;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use arrayvec::ArrayVec;
-use cudarc::driver::sys::{self, CUfunction_attribute, CUlaunchAttributeID, CUresult};
+use cudarc::driver::sys::{self, CUfunction_attribute, CUresult};
 use parking_lot::Mutex;
 
 use super::capture::Uncaptured;
 use super::context::Context;
+use super::launch::{Launcher, allow_large_clusters};
 use super::library::{Attempt, exclusive};
 use super::parameters::Parameters;
 use super::room::with_room;
@@ -26,6 +26,7 @@ pub struct Function {
     context: Arc<Context>,
     module: sys::CUmodule,
     handle: sys::CUfunction,
+    launcher: Launcher,
     /// The stack that each thread needs.
     frame_bytes: u32,
     /// Launches of different sizes may race, so these only ever grow.
@@ -71,25 +72,6 @@ impl Dimensions {
             cluster: 1,
         }
     }
-
-    fn attributes(&self) -> ArrayVec<sys::CUlaunchAttribute, 2> {
-        // SAFETY: zero is a valid attribute value.
-        let attribute = |id| sys::CUlaunchAttribute { id, pad: [0; 4], value: unsafe { std::mem::zeroed() } };
-        let mut attributes = ArrayVec::new();
-        if self.starts_early {
-            let mut early =
-                attribute(CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
-            early.value.programmaticStreamSerializationAllowed = 1;
-            attributes.push(early);
-        }
-        if self.cluster > 1 {
-            let mut cluster = attribute(CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
-            (cluster.value.clusterDim.x, cluster.value.clusterDim.y, cluster.value.clusterDim.z) =
-                (1, self.cluster, 1);
-            attributes.push(cluster);
-        }
-        attributes
-    }
 }
 
 impl Function {
@@ -100,6 +82,7 @@ impl Function {
             reason: "the source has no such `extern \"C\" __global__` function",
         };
         let name = CString::new(entry).map_err(|_| missing())?;
+        let launcher = Launcher::find()?;
         context.bind()?;
         let load = || {
             let _gate = exclusive(context.ordinal());
@@ -125,7 +108,14 @@ impl Function {
             }
             let shared_bytes = DEFAULT_SHARED_BYTES.saturating_sub(static_bytes as u32);
             let allowed = Mutex::new(Allowed { shared_bytes, has_large_clusters: false });
-            Ok(Self { context: context.clone(), module, handle, frame_bytes: frame_bytes as u32, allowed })
+            Ok(Self {
+                context: context.clone(),
+                module,
+                handle,
+                launcher,
+                frame_bytes: frame_bytes as u32,
+                allowed,
+            })
         };
         with_room(context, || cubin.len() as u128, load)
     }
@@ -140,26 +130,11 @@ impl Function {
         dimensions: Dimensions,
         parameters: &Parameters,
     ) -> Result<(), Error> {
-        let Dimensions { grid, block, shared_bytes, .. } = dimensions;
         self.allow(dimensions)?;
-        let mut attributes = dimensions.attributes();
-        let config = sys::CUlaunchConfig {
-            gridDimX: grid[0],
-            gridDimY: grid[1],
-            gridDimZ: grid[2],
-            blockDimX: block[0],
-            blockDimY: block[1],
-            blockDimZ: block[2],
-            sharedMemBytes: shared_bytes,
-            hStream: stream.raw().cu_stream(),
-            attrs: attributes.as_mut_ptr(),
-            numAttrs: attributes.len() as u32,
-        };
         let mut pointers = parameters.pointers();
         // SAFETY: as the caller promises.
         let launch = || unsafe {
-            sys::cuLaunchKernelEx(&config, self.handle, pointers.as_mut_ptr(), null_mut())
-                .to("launch a kernel")
+            self.launcher.launch(self.handle, stream.raw().cu_stream(), dimensions, pointers.as_mut_ptr())
         };
         if self.frame_bytes <= LARGE_FRAME_BYTES {
             return with_room(&self.context, || self.stack_bytes(), launch);
@@ -173,21 +148,17 @@ impl Function {
     }
 
     fn allow(&self, dimensions: Dimensions) -> Result<(), Error> {
-        // SAFETY: the function is loaded.
-        let set =
-            |attribute, value: u32| unsafe { sys::cuFuncSetAttribute(self.handle, attribute, value as i32) };
         let mut allowed = self.allowed.lock();
         if dimensions.shared_bytes > allowed.shared_bytes {
-            set(
-                CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                dimensions.shared_bytes,
-            )
-            .to("reserve shared memory")?;
+            let most = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            // SAFETY: the function is loaded.
+            unsafe { sys::cuFuncSetAttribute(self.handle, most, dimensions.shared_bytes as i32) }
+                .to("reserve shared memory")?;
             allowed.shared_bytes = dimensions.shared_bytes;
         }
         if u64::from(dimensions.cluster) > PORTABLE_CLUSTER && !allowed.has_large_clusters {
-            set(CUfunction_attribute::CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1)
-                .to("allow large clusters")?;
+            // SAFETY: the function is loaded.
+            unsafe { allow_large_clusters(self.handle) }?;
             allowed.has_large_clusters = true;
         }
         Ok(())

@@ -9,6 +9,7 @@ use cudarc::driver::{DriverError, result};
 use libloading::Library;
 use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
 
+use super::stub;
 use crate::error::Error;
 
 /// A CUDA version.
@@ -73,7 +74,9 @@ fn probed() -> Result<&'static (Version, Library), Error> {
             let get = library
                 .get::<unsafe extern "C" fn(*mut c_int) -> c_int>("cuDriverGetVersion")
                 .map_err(missing)?;
-            get(&mut number);
+            if get(&mut number) == CUresult::CUDA_ERROR_STUB_LIBRARY as c_int {
+                return Err(stub::explain());
+            }
             library
         };
         Ok((Version { major: number as u32 / 1000, minor: number as u32 % 1000 / 10 }, library))
@@ -90,9 +93,7 @@ pub fn gpu_count() -> Result<usize, Error> {
     match result::init().and_then(|()| result::device::get_count()) {
         Ok(count) => Ok(count as usize),
         Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => Ok(0),
-        Err(DriverError(CUresult::CUDA_ERROR_STUB_LIBRARY)) => {
-            Err(Error::DriverMissing { reason: "the library found is a stub".into() })
-        }
+        Err(DriverError(CUresult::CUDA_ERROR_STUB_LIBRARY)) => Err(stub::explain()),
         Err(error) => Err(failure("start", error.0)),
     }
 }

@@ -6,6 +6,7 @@ mod context;
 mod copies;
 mod function;
 mod later;
+mod launch;
 mod library;
 mod parameters;
 mod pinned;
@@ -13,6 +14,7 @@ mod room;
 mod stacks;
 mod staging;
 mod stream;
+mod stub;
 
 pub use block::{Block, Lender};
 pub use capture::{Capture, Uncaptured, is_capturing};
