@@ -18,7 +18,7 @@ use error::Error;
 #[derive(Parser)]
 #[command(name = "redop", version)]
 enum Command {
-    /// Print statistics of each tensor in a .safetensors or .npy file
+    /// Print statistics of each tensor in .safetensors, .npy and .npz files, or in a model's folder
     Stats(stats::Options),
     /// Check the driver, NVRTC and the GPUs, and say how to get what is missing
     Doctor,

@@ -1,21 +1,15 @@
-//! Reads a tensor in chunks, and reduces each on the device.
+//! Reduces each chunk of a tensor on the device, and merges the results.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
-use std::path::Path;
-
-use indicatif::ProgressBar;
 use redop::ops::{Merge, Partial};
 use redop::prelude::*;
 use redop_runtime::Device;
 use serde_json::{Value, json};
 
-use super::files::Tensor;
 use super::operators::{OF_REALS, OfComplex, RowMajor};
+use super::reader::{Reader, Stored, decode};
+use super::tensor::{Encoding, Tensor};
 use crate::Error;
 use crate::dtype::{Dtype, with_type};
-
-const CHUNK_BYTES: u64 = 32 << 20;
 
 /// A statistic that does not exist is null.
 pub struct Summary {
@@ -25,17 +19,19 @@ pub struct Summary {
     pub mean: Value,
     pub std: Value,
     pub nans: u64,
+    /// `min` and `max`, if they are real numbers.
+    pub range: Option<[f64; 2]>,
 }
 
 impl Summary {
     fn new(len: u64, kept: u64, statistics: [Value; 5]) -> Self {
         let [min, max, argmax, mean, std] = if kept == 0 { Default::default() } else { statistics };
-        Self { min, max, argmax, mean, std, nans: len - kept }
+        Self { min, max, argmax, mean, std, nans: len - kept, range: None }
     }
 }
 
 /// JSON has no infinities, so they are the strings that `float` and `parse` read back.
-fn number<T: Scalar>(x: T) -> Value {
+pub fn number<T: Scalar>(x: T) -> Value {
     match x.to_f64() {
         real if real.is_infinite() => real.to_string().into(),
         real if T::IS_FLOAT => real.into(),
@@ -44,60 +40,34 @@ fn number<T: Scalar>(x: T) -> Value {
     }
 }
 
-/// A value as a file stores it, in little-endian bytes.
-trait Stored: DeviceValue {
-    fn decode(bytes: &[u8]) -> Self;
-}
-
-macro_rules! stored {
-    ($($($ty:ty),*: |$bytes:ident| $decode:expr;)*) => {$($(
-        impl Stored for $ty {
-            #[inline]
-            fn decode($bytes: &[u8]) -> Self {
-                $decode
-            }
-        }
-    )*)*};
-}
-
-stored! {
-    bool: |bytes| bytes[0] != 0;
-    float8::F8E4M3, float8::F8E5M2: |bytes| Self::from_bits(bytes[0]);
-    i8, i16, i32, i64, u8, u16, u32, u64, half::f16, half::bf16, f32, f64:
-        |bytes| Self::from_le_bytes(std::array::from_fn(|at| bytes[at]));
-    [f32; 2], [f64; 2]: |bytes| [0, bytes.len() / 2].map(|start| Stored::decode(&bytes[start..]));
-}
-
 pub struct Scanner<'a> {
     pub device: &'a Device,
-    pub file: File,
-    pub path: &'a Path,
-    pub progress: &'a ProgressBar,
+    pub reader: &'a mut Reader,
+    pub tensor: &'a Tensor,
+    pub encoding: Encoding,
 }
 
 impl Scanner<'_> {
-    pub fn summarise(&mut self, tensor: &Tensor) -> Result<Summary, Error> {
-        match tensor.dtype {
-            Dtype::F32 if tensor.is_complex => self.complex::<f32>(tensor),
-            Dtype::F64 if tensor.is_complex => self.complex::<f64>(tensor),
-            dtype => with_type!(dtype, T => self.real::<T>(tensor)),
+    pub fn summarise(&mut self) -> Result<Summary, Error> {
+        match self.encoding.dtype {
+            Dtype::F32 if self.encoding.is_complex => self.complex::<f32>(),
+            Dtype::F64 if self.encoding.is_complex => self.complex::<f64>(),
+            dtype => with_type!(dtype, T => self.real::<T>()),
         }
     }
 
-    fn real<T: Scalar + Stored>(&mut self, tensor: &Tensor) -> Result<Summary, Error> {
-        let ((min, max, ((mean, std), kept)), len) = self.reduce::<T, _>(OF_REALS, tensor)?;
-        Ok(Summary::new(
-            len,
-            kept,
-            [number(min), number(max.value), max.index.into(), number(mean), number(std)],
-        ))
+    fn real<T: Scalar + Stored>(&mut self) -> Result<Summary, Error> {
+        let ((min, max, ((mean, std), kept)), len) = self.reduce::<T, _>(OF_REALS)?;
+        let statistics = [number(min), number(max.value), max.index.into(), number(mean), number(std)];
+        let range = (kept > 0).then(|| [min.to_f64(), max.value.to_f64()]);
+        Ok(Summary { range, ..Summary::new(len, kept, statistics) })
     }
 
-    fn complex<T: Float>(&mut self, tensor: &Tensor) -> Result<Summary, Error>
+    fn complex<T: Float>(&mut self) -> Result<Summary, Error>
     where
         [T; 2]: Stored,
     {
-        let (all, len) = self.reduce::<[T; 2], _>(OfComplex, tensor)?;
+        let (all, len) = self.reduce::<[T; 2], _>(OfComplex)?;
         let [re, im] = all.parts;
         let (min, max, mean) =
             (json!(all.min.map(number)), json!(all.max.map(number)), json!([re.0, im.0].map(number)));
@@ -106,33 +76,16 @@ impl Scanner<'_> {
     }
 
     /// Gives the result and the number of elements.
-    fn reduce<T: Stored, Op: Reduction<T>>(
-        &mut self,
-        op: Op,
-        tensor: &Tensor,
-    ) -> Result<(Op::Out, u64), Error> {
-        let op = RowMajor::new(op, if tensor.is_column_major { &tensor.shape } else { &[] });
-        let (merge, mut bytes) = (Merge(op), Vec::new());
+    fn reduce<T: Stored, Op: Reduction<T>>(&mut self, op: Op) -> Result<(Op::Out, u64), Error> {
+        let op = RowMajor::new(op, if self.encoding.is_column_major { &self.tensor.shape } else { &[] });
+        let (device, merge) = (self.device, Merge(op));
         let mut all = merge.identity();
-        for done in (0..tensor.bytes()).step_by(CHUNK_BYTES as usize) {
-            bytes.resize(CHUNK_BYTES.min(tensor.bytes() - done) as usize, 0);
-            let read = self
-                .file
-                .seek(SeekFrom::Start(tensor.start + done))
-                .and_then(|_| self.file.read_exact(&mut bytes));
-            read.map_err(|error| Error::File { path: self.path.into(), problem: error.into() })?;
-            if tensor.is_big_endian {
-                bytes
-                    .chunks_exact_mut(size_of::<T>() >> u32::from(tensor.is_complex))
-                    .for_each(<[u8]>::reverse);
-            }
-            let values: Vec<T> = bytes.chunks_exact(size_of::<T>()).map(T::decode).collect();
-            let piece = self
-                .device
-                .reduce(&Partial { op, first_index: all.count() }, &self.device.upload(&values)?)?;
+        self.reader.for_each_chunk(self.tensor, &mut |bytes| {
+            let values: Vec<T> = decode(bytes).collect();
+            let piece = device.reduce(&Partial { op, first_index: all.count() }, &device.upload(&values)?)?;
             all = merge.combine(all, piece);
-            self.progress.inc(bytes.len() as u64);
-        }
+            Ok(())
+        })?;
         Ok((merge.finish(all, 0), all.count()))
     }
 }

@@ -1,4 +1,11 @@
-//! Runs the command as a user does. `scripts/check-stats.py` compares it with NumPy itself.
+//! Runs the command as a user does. `scripts/check_stats.py` compares it with NumPy itself.
+
+mod archives;
+mod distribution;
+#[cfg(target_os = "linux")]
+mod installs;
+mod models;
+mod types;
 
 use std::process::Command;
 
@@ -30,6 +37,18 @@ fn as_json(file: &[u8]) -> Value {
     let (succeeded, out, err) = stats(file, &["--json"]);
     assert!(succeeded && err.starts_with("computed on"), "{err}");
     serde_json::from_str(&out).unwrap()
+}
+
+/// The message of a run that must fail, and print no results.
+fn refusal((succeeded, out, message): (bool, String, String)) -> String {
+    assert!(!succeeded && out.is_empty(), "{out}");
+    message
+}
+
+/// These keys of each tensor.
+fn columns(rows: &Value, keys: &[&str]) -> Value {
+    let pick = |row: &Value| keys.iter().map(|&key| row[key].clone()).collect::<Value>();
+    rows.as_array().unwrap().iter().map(pick).collect()
 }
 
 fn npy(descr: &str, fortran_order: &str, shape: &str, data: &[u8]) -> Vec<u8> {
