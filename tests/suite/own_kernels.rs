@@ -125,8 +125,11 @@ fn either_axis_of_a_tile_with_a_tuple_accumulator() {
 
 #[test]
 fn real_nvrtc_gives_one_warp_no_shared_memory_and_uses_redux_where_it_fits() {
-    let ptx =
-        |builder: KernelBuilder, architecture| builder.source().unwrap().compile(architecture).unwrap().ptx;
+    // The source has other kernels too.
+    let ptx = |builder: KernelBuilder, architecture| {
+        let all = builder.source().unwrap().compile(architecture).unwrap().ptx;
+        all.split(".entry ").find(|kernel| kernel.starts_with("blocks(")).unwrap().to_owned()
+    };
     let (one_warp, two_warps) = (
         ptx(builder(&Tally::<true>, "blocks", [8, 4, 1]), 90),
         ptx(builder(&TreeHash, "blocks", [33, 1, 1]), 90),

@@ -16,9 +16,9 @@ struct InSquare {
   u32 along;
 
   template <u32 array>
-  static constexpr Gait gait =
-      Config::gaits[array].is_staged ? Gait{Loads::Aligned, Config::gaits[array].bytes, 0, false, false, false}
-                                     : Config::gaits[array];
+  static constexpr Gait gait = Config::gaits[array].is_staged
+                                   ? Gait{Loads::Aligned, Config::gaits[array].bytes, 0, false, false, false}
+                                   : Config::gaits[array];
 
   template <u32 array>
   u8* address(const Point<Config>& point) const {

@@ -42,7 +42,7 @@ struct Row {
   };
 
   const ProblemOf<Config>& problem;
-  Addresses start;
+  Addresses start{};
   i64 output = 0;
   u64 skipped = 0;  // Elements before index 0.
 

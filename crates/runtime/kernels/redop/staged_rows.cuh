@@ -12,7 +12,7 @@ template <class Config, bool is_for_map>
 struct Images {
   const MapWork& work;
   const WalkTile<Config>& tile;
-  u64 first_row;
+  u64 first_row = 0;
 
   static constexpr Gait adapted(Gait gait) {
     if (gait.is_staged)

@@ -74,7 +74,7 @@ struct Carries {
   using Acc = typename Op::Acc;
 
   Acc* high;  // One for each level of the tree.
-  Array<Acc, low_levels> low;
+  Array<Acc, low_levels> low{};
 
   // `acc` is subtree number `position`. If it is the last, this gives the whole tree's result.
   Acc push(const Op& op, Acc acc, u32 position, bool is_last) {

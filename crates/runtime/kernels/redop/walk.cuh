@@ -43,7 +43,7 @@ struct Point {
 
   const Walk<Config>& walk;
   Index position;
-  Index coordinates[Config::rank];
+  Index coordinates[Config::rank]{};
 
   static Point at(const Walk<Config>& walk, Index position) {
     Point point{walk, position};

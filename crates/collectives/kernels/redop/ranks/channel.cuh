@@ -12,8 +12,8 @@ namespace redop {
 struct Fan {
   u32 count;
   u32 first;
-  u32 port;
-  u32 far_port;
+  u32 port = 0;
+  u32 far_port = 0;
 
   u32 peer(u32 k) const { return first + (1u << k) - 1; }
 };

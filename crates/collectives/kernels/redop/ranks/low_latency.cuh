@@ -56,7 +56,9 @@ class LowLatency {
     const Range whole = Range{0, call.longest}.piece(done, call.chunk);
 #pragma unroll 1
     for (u32 at = first(); at < whole.length; at += step()) {
-      const auto piece_of = [&](u32 peer) { return call.template input_for<Config::kind>(peer).piece(done, call.chunk); };
+      const auto piece_of = [&](u32 peer) {
+        return call.template input_for<Config::kind>(peer).piece(done, call.chunk);
+      };
       if constexpr (Config::kind == Kind::ReduceScatter || Config::kind == Kind::AllToAll) {
         local.template for_parts<ranks>(at, piece_of,
                                         [&](u32 peer, const Pack& pack) { send(peer, at, pack); });

@@ -99,7 +99,9 @@ class PeerLoads {
 
   void stage(u64 done, u32 half) {
     const auto& call = rank.call;
-    const auto piece_of = [&](u32 part) { return call.template input_for<kind>(part).piece(done, call.chunk); };
+    const auto piece_of = [&](u32 part) {
+      return call.template input_for<kind>(part).piece(done, call.chunk);
+    };
 #pragma unroll(Config::stage_unroll)
     for (u32 at = threadIdx.x * pack; at < call.chunk; at += blockDim.x * pack) {
       local.template for_parts<parts>(at, piece_of, [&](u32 part, const Array<In, pack>& values) {
