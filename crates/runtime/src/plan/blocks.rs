@@ -38,6 +38,8 @@ impl Planner<'_> {
         let mut step = self.step(Strategy::ByBlocks, shape, columns, packs, Work::Blocks { block_length });
         step.threads = threads;
         step.grid = [sizes.rows, blocks];
+        let is_long = blocks > 1 && sizes.rows * sizes.row_bytes >= self.tuning.late_start_bytes;
+        step.starts_early &= self.weight() == Weight::Light || !is_long;
         if blocks > 1 {
             // As `grid_gather` lays it out: a ticket, and a slot for each 4-byte word of each block's result.
             let slots = 1 + blocks * (self.acc_bytes() * columns).div_ceil(4);

@@ -5,6 +5,9 @@ pub struct Tuning {
     // The GPU.
     /// Whether a kernel can start while the one before it ends.
     pub starts_early: bool,
+    /// From here only a light operator's blocks do. Early ones take whatever places come free first, and so can end up
+    /// three on one multiprocessor and one on another, which costs a long kernel more than its launch.
+    pub late_start_bytes: u64,
     /// The planner takes a larger GPU for one of this size.
     pub max_multiprocessors: u64,
     /// The threads on a multiprocessor when each may use 64 registers.
@@ -344,6 +347,7 @@ pub struct TileCosts {
 /// For sm_90 to sm_110. It was measured on an H100.
 const HOPPER: Tuning = Tuning {
     starts_early: true,
+    late_start_bytes: 128 << 20,
     max_multiprocessors: 1 << 16,
     resident_threads: 1024,
     max_resident_threads: 2048,
