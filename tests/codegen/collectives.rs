@@ -32,6 +32,7 @@ snapshots! {
     reduce_scatter_by_ring: kernel::<f32>(Max, Kind::ReduceScatter, 4, Ring(Protocol::LL128));
     all_reduce_by_tree: kernel::<u32>(Gcd, Kind::AllReduce, 6, Tree(Protocol::Simple));
     all_gather_by_ring: kernel::<u8>(BitOr, Kind::AllGather, 3, Ring(Protocol::LL));
+    all_to_all_by_peer_loads: kernel::<u16>(BitOr, Kind::AllToAll, 4, PeerLoads);
     steps_between_machines: network_sources::<u8, _>(&Sum).unwrap();
     merge_of_subtrees: [source::<PartialResult<f32, Sum>, _>(&Merge(Sum), Kind::AllGather, 2, None, &config()).unwrap()];
 }
@@ -39,12 +40,12 @@ snapshots! {
 #[test]
 fn every_access_has_system_scope_and_is_coherent() {
     let cases = Algorithm::ALL.iter().flat_map(|&algorithm| {
-        [Kind::ReduceScatter, Kind::AllGather, Kind::AllReduce].map(|kind| (kind, algorithm))
+        [Kind::ReduceScatter, Kind::AllGather, Kind::AllReduce, Kind::AllToAll].map(|kind| (kind, algorithm))
     });
     let kernels: Vec<_> = cases
         .filter_map(|(kind, algorithm)| source::<f32, _>(&Sum, kind, 8, Some(algorithm), &config()).ok())
         .collect();
-    assert_eq!(kernels.len(), 20);
+    assert_eq!(kernels.len(), 22);
     kernels.par_iter().for_each(|kernel| {
         let (name, compiled) = (kernel.name(), kernel.compile(90).unwrap());
         let instructions =

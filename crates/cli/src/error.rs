@@ -11,6 +11,12 @@ pub enum Error {
     File { path: PathBuf, problem: FileError },
     #[error(transparent)]
     Runtime(#[from] redop_runtime::Error),
+    #[cfg(unix)]
+    #[error(transparent)]
+    Collectives(#[from] redop_collectives::Error),
+    #[cfg(unix)]
+    #[error("{failures} of the checks failed; please report this output")]
+    ChecksFailed { failures: usize },
     #[error("`{operator}` is for integers and bool, not {dtype}")]
     NotAnInteger { operator: String, dtype: String },
     #[error("cannot write the output: {0}")]

@@ -1,6 +1,8 @@
 //! The `redop` command.
 
 mod cache;
+#[cfg(unix)]
+mod check;
 mod doctor;
 mod dtype;
 mod emit;
@@ -22,6 +24,9 @@ enum Command {
     Stats(stats::Options),
     /// Check the driver, NVRTC and the GPUs, and say how to get what is missing
     Doctor,
+    /// Print the links between the GPUs, and check and time every algorithm of the collectives
+    #[cfg(unix)]
+    Check(check::Options),
     /// Print the CUDA source, PTX or register use of a built-in operator
     Emit(emit::Options),
     /// Show or clear the cache of compiled kernels
@@ -33,6 +38,8 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Stats(options) => stats::run(&options, out),
         Command::Doctor => doctor::run(out),
+        #[cfg(unix)]
+        Command::Check(options) => check::run(&options, out),
         Command::Emit(options) => emit::run(&options, out),
         Command::Cache(options) => cache::run(&options, out),
     };

@@ -93,7 +93,10 @@ impl Communicator {
         output: impl Output<I::Item>,
     ) -> Result<(), Error> {
         let rows: Vec<&[usize]> = lengths.iter().map(AsRef::as_ref).collect();
-        let exchange = Exchange { lengths: Lengths::Between(&rows), ..Exchange::new(CallName::AllToAll, Kind::AllToAll) };
+        let exchange = Exchange {
+            lengths: Lengths::Between(&rows),
+            ..Exchange::new(CallName::AllToAll, Kind::AllToAll)
+        };
         self.apart(exchange, &Keep, input, output)
     }
 

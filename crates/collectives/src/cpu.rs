@@ -44,11 +44,16 @@ impl CpuRank<'_> {
             let own = start..start + lengths[self.rank] as usize;
             // SAFETY: the fingerprints agree, so each rank has given as many values of this type.
             let results = unsafe { reduce_part(op, call, &all, own) }?;
-            // SAFETY: those are results.
-            all = if kind.gathers() { unsafe { self.share::<Op::Out>(results) }? } else { Arc::new(vec![results]) };
+            all = if kind.gathers() {
+                // SAFETY: those are results.
+                unsafe { self.share::<Op::Out>(results) }?
+            } else {
+                Arc::new(vec![results])
+            };
         }
         let results = all.iter().enumerate().flat_map(|(rank, bytes)| {
-            let (skipped, most) = sources.get(rank).map_or((0, usize::MAX), |&at| (at as usize, lengths[rank] as usize));
+            let (skipped, most) =
+                sources.get(rank).map_or((0, usize::MAX), |&at| (at as usize, lengths[rank] as usize));
             bytes.chunks(size_of::<Op::Out>().max(1)).skip(skipped).take(most)
         });
         for (position, result) in (0..).zip(results) {
@@ -65,9 +70,13 @@ impl CpuRank<'_> {
     /// They must be values of `V`.
     unsafe fn share<V: DeviceValue>(&self, bytes: Bytes) -> Result<Arc<Vec<Bytes>>, Error> {
         let Some(mailroom) = self.mailroom else {
-            return self.group.meet(self.rank, self.group.everyone(), self.fingerprint, bytes, |fingerprints, all| {
-                Fingerprint::check(fingerprints).map(|()| all)
-            });
+            return self.group.meet(
+                self.rank,
+                self.group.everyone(),
+                self.fingerprint,
+                bytes,
+                |fingerprints, all| Fingerprint::check(fingerprints).map(|()| all),
+            );
         };
         // Padding cannot be read, so each value is written out field by field.
         let (ty, size, mut written) = (V::__device_type(), size_of::<V>().max(1), vec![0; bytes.len()]);

@@ -39,16 +39,22 @@ impl Mailroom {
         };
         let mut directory = self.directory.lock();
         let own = Note::Elements { fingerprint: fingerprint.to_words(), bytes };
-        let shared = self.swap(directory.as_mut().expect("no call follows a failure"), own).and_then(|notes| {
-            let (fingerprints, all): (Vec<_>, _) = notes.into_iter().enumerate().map(open).collect::<Result<_, _>>()?;
-            Fingerprint::check(fingerprints.into_iter().enumerate()).map(|()| all)
-        });
+        let shared =
+            self.swap(directory.as_mut().expect("no call follows a failure"), own).and_then(|notes| {
+                let (fingerprints, all): (Vec<_>, _) =
+                    notes.into_iter().enumerate().map(open).collect::<Result<_, _>>()?;
+                Fingerprint::check(fingerprints.into_iter().enumerate()).map(|()| all)
+            });
         shared.inspect_err(|_| *directory = None)
     }
 
     /// Tells the peers, which are making or will make the call that this rank could not, unless they know.
     pub fn report(&self, error: &Error) {
-        let note = if let Error::Aborted { .. } = error { Note::Aborted } else { Note::Failed { cause: error.to_string() } };
+        let note = if let Error::Aborted { .. } = error {
+            Note::Aborted
+        } else {
+            Note::Failed { cause: error.to_string() }
+        };
         // If this fails they time out, which is all that could be done about it.
         let _ = self.directory.lock().take().map(|mut directory| self.swap(&mut directory, note));
     }

@@ -87,7 +87,8 @@ impl Communicator {
             // SAFETY: as above.
             return unsafe { gpu.run(&self.group, &collective) };
         }
-        let cpu = CpuRank { group: &self.group, mailroom: self.mailroom.as_ref(), rank: self.rank, fingerprint };
+        let cpu =
+            CpuRank { group: &self.group, mailroom: self.mailroom.as_ref(), rank: self.rank, fingerprint };
         // SAFETY: as above.
         unsafe { cpu.run(op, kind, &call, outputs, &parts) }
     }
@@ -104,9 +105,16 @@ impl Communicator {
         check_owns(&self.device, operator, Operands::of(&call, outputs))?;
         let count = call.length;
         call.length = exchange.reduced_length(self.size());
-        let division = Division { call: exchange.name.text(), kind: exchange.kind, rank: self.rank, ranks: self.size(), count };
+        let division = Division {
+            call: exchange.name.text(),
+            kind: exchange.kind,
+            rank: self.rank,
+            ranks: self.size(),
+            count,
+        };
         let parts = division.parts(exchange.lengths)?;
-        call.output_count = if exchange.kind.gathers() { parts.lengths.iter().sum() } else { parts.lengths[self.rank] };
+        call.output_count =
+            if exchange.kind.gathers() { parts.lengths.iter().sum() } else { parts.lengths[self.rank] };
         call.check_outputs(outputs)?;
 
         let known = self.known(&operator.info);
@@ -145,7 +153,11 @@ impl Communicator {
         let is_all_to_all = exchange.kind == Kind::AllToAll;
         let request = Request {
             kind: exchange.kind,
-            parts: parts.lengths.iter().map(|&length| if is_all_to_all { parts.longest } else { length }).collect(),
+            parts: parts
+                .lengths
+                .iter()
+                .map(|&length| if is_all_to_all { parts.longest } else { length })
+                .collect(),
             operator,
             is_pairwise: call.grouping() == Grouping::Pairwise,
         };

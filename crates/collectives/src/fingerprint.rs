@@ -161,7 +161,11 @@ impl Fingerprint {
         } else if other.is_pairwise != first.is_pairwise {
             is_not("`Order`")
         } else if other.lengths != first.lengths {
-            is_not(if matches!(first.call, CallName::Broadcast | CallName::Reduce) { "root" } else { "list of lengths" })
+            is_not(if matches!(first.call, CallName::Broadcast | CallName::Reduce) {
+                "root"
+            } else {
+                "list of lengths"
+            })
         } else {
             is_not("algorithm")
         };

@@ -95,14 +95,18 @@ impl Communicator {
             let arrays = in_place_outputs(&mut data);
             let (len, rank, ranks) = (arrays.first().map_or(0, |array| array.len), this.rank, this.size());
             if arrays.is_empty() || arrays.iter().any(|array| array.len != len || array.piece.jumps > 0) {
-                return Err(Error::Unsupported { what: "a collective in place on elements that are not evenly spaced" });
+                return Err(Error::Unsupported {
+                    what: "a collective in place on elements that are not evenly spaced",
+                });
             }
             let lengths = root.map(|root| this.all_on(exchange.name, root, len)).transpose()?;
             let own = match &lengths {
                 Some(lengths) => 0..lengths[rank],
                 None if exchange.kind == Kind::AllReduce => 0..len,
                 None if len.is_multiple_of(ranks) => rank * (len / ranks)..(rank + 1) * (len / ranks),
-                None => return Err(Error::Indivisible { call: exchange.name.text(), len: len as u64, ranks }),
+                None => {
+                    return Err(Error::Indivisible { call: exchange.name.text(), len: len as u64, ranks });
+                }
             };
             let (read, written) = if exchange.kind.reduces() { (0..len, own) } else { (own, 0..len) };
             let inputs: Vec<_> = arrays.iter().map(|array| array.slice(read.clone()).as_input()).collect();

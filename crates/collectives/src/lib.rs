@@ -51,6 +51,7 @@ mod network;
 // The communicator, and its methods.
 mod calls;
 mod communicator;
+mod diagnosis;
 mod exchange;
 mod in_place;
 mod join;

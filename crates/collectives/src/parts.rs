@@ -101,7 +101,9 @@ impl Division {
     fn check(self, lengths: &[usize], fits: bool, also: impl FnOnce() -> String) -> Result<(), Error> {
         let needed = match () {
             _ if !fits => format!("there must be one for each of {} ranks, and {}", self.ranks, also()),
-            _ if total(lengths) > redop_runtime::MAX_ELEMENTS.into() => "they must add up to at most 2^48".into(),
+            _ if total(lengths) > redop_runtime::MAX_ELEMENTS.into() => {
+                "they must add up to at most 2^48".into()
+            }
             _ => return Ok(()),
         };
         Err(Error::WrongLengths { call: self.call, lengths: lengths.into(), needed })

@@ -1,4 +1,4 @@
-//! What redop's own tests need. Nothing here is covered by semver.
+//! What redop's own tests and command need. Nothing here is covered by semver.
 
 use redop::{DeviceValue, Reduction};
 use redop_runtime::__private::{Call, InputPart, Layout, Memory, Operator, OutputPart, Over, kernel_source};
@@ -8,6 +8,7 @@ use redop_runtime::inspect::KernelSource;
 use crate::algorithm::Algorithm;
 use crate::config::Config;
 pub use crate::config::Testing;
+pub use crate::diagnosis::{assumptions, link, prediction};
 use crate::error::Error;
 use crate::gpu::Work;
 use crate::gpu::templates::{HEADERS, Solo};

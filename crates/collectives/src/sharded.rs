@@ -159,7 +159,8 @@ impl Communicator {
             }?;
         }
 
-        let exchange = Exchange { lengths: Lengths::OfPieces(lengths), ..Exchange::new(NAME, Kind::AllReduce) };
+        let exchange =
+            Exchange { lengths: Lengths::OfPieces(lengths), ..Exchange::new(NAME, Kind::AllReduce) };
         if !is_cut {
             return self.apart(exchange, &Merge(*op), &partials, output);
         }

@@ -1,6 +1,8 @@
 //! Runs the command as a user does. `scripts/check_stats.py` compares it with NumPy itself.
 
 mod archives;
+#[cfg(unix)]
+mod check;
 mod distribution;
 #[cfg(target_os = "linux")]
 mod installs;

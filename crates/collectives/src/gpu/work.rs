@@ -74,6 +74,16 @@ impl<'a> Work<'a> {
         }
         let of_input = if plan.kind.reduces() { &plan.parts } else { &plan.sent };
         let parts_are_aligned = of_input.iter().all(|part| part.is_empty() || is_whole_words(part.start));
-        if parts_are_aligned && shape.runs_are_aligned(0, |_| 16) { Loads::Aligned } else { Loads::Shifted }
+        if parts_are_aligned && shape.runs_are_aligned(0, |_| 16) {
+            return Loads::Aligned;
+        }
+        // Shifted loads also read their neighbours' bytes, which another block may be replacing.
+        if self.is_in_place() { Loads::Strided } else { Loads::Shifted }
+    }
+
+    fn is_in_place(&self) -> bool {
+        let mut read = self.call.inputs.iter().filter_map(|input| input.memory.allocation());
+        let written = || self.outputs.iter().filter_map(|output| output.memory.allocation());
+        read.any(|input| written().any(|output| std::ptr::eq(input, output)))
     }
 }

@@ -81,7 +81,9 @@ impl Hello {
 pub fn check_settings<'a>(mut all: impl Iterator<Item = &'a String>) -> Result<(), Error> {
     let Some(first) = all.next() else { return Ok(()) };
     match (1..).zip(all).find(|(_, settings)| *settings != first) {
-        Some((rank, its)) => Err(Error::Incompatible { rank, what: "`Config`", its: its.clone(), first: first.clone() }),
+        Some((rank, its)) => {
+            Err(Error::Incompatible { rank, what: "`Config`", its: its.clone(), first: first.clone() })
+        }
         None => Ok(()),
     }
 }

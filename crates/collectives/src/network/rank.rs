@@ -113,7 +113,8 @@ impl Network {
         }
         let routes = Routes::of(job, self.peers.rank);
         if let Some((routes, plain)) = routes.as_ref().zip(plain) {
-            let [sends, receives] = &routes.messages(self.peers.rank, plain, job.work.call.operator.input_size as u64);
+            let [sends, receives] =
+                &routes.messages(self.peers.rank, plain, job.work.call.operator.input_size as u64);
             // SAFETY: as the caller promises, and the routes are within the arrays.
             return unsafe { self.run_directly(job, &Transfer::Swap { sends, receives }) };
         }

@@ -36,7 +36,10 @@ impl Routes {
     /// The same, if the messages of each direction lie `pitch` apart.
     pub fn spaced(&self, pitch: u64) -> Self {
         let spaced = |ranges: &[Range<u64>]| {
-            (0..).zip(ranges).map(|(rank, range)| rank * pitch..rank * pitch + range.end - range.start).collect()
+            (0..)
+                .zip(ranges)
+                .map(|(rank, range)| rank * pitch..rank * pitch + range.end - range.start)
+                .collect()
         };
         Self { sent: spaced(&self.sent), received: spaced(&self.received) }
     }
@@ -46,7 +49,10 @@ impl Routes {
         // In place, a rank's own part is already there.
         let stays = input + self.sent[rank].start * bytes == output + self.received[rank].start * bytes;
         [(input, &self.sent), (output, &self.received)].map(|(first, ranges)| {
-            let wanted = ranges.iter().enumerate().filter(|(peer, range)| !(range.is_empty() || stays && *peer == rank));
+            let wanted = ranges
+                .iter()
+                .enumerate()
+                .filter(|(peer, range)| !(range.is_empty() || stays && *peer == rank));
             let message = |(peer, range): (usize, &Range<u64>)| Message {
                 peer,
                 address: first + range.start * bytes,

@@ -47,7 +47,13 @@ impl Staging {
     }
 
     /// `plain` is given if every rank's job is.
-    pub fn stages(&self, job: &Job, schedule: &Schedule, plain: Option<Plain>, is_routed: bool) -> Result<Stages, Error> {
+    pub fn stages(
+        &self,
+        job: &Job,
+        schedule: &Schedule,
+        plain: Option<Plain>,
+        is_routed: bool,
+    ) -> Result<Stages, Error> {
         let operator = job.work.call.operator;
         let ranks = job.parts.lengths.len();
         let teams = schedule.sources.len();
@@ -63,7 +69,8 @@ impl Staging {
         let partials = if reduces_early { schedule.most_carried * sent_bytes } else { 0 };
         let received = if job.kind.reduces() { teams * sent_bytes } else { 0 };
         let gathered = if job.kind.gathers() { ranks * operator.out_size.max(1) } else { 0 };
-        let chunk = self.chunk(job.parts.longest, &[packed, partials, partials, received, received, gathered])?;
+        let chunk =
+            self.chunk(job.parts.longest, &[packed, partials, partials, received, received, gathered])?;
 
         let mut next = 0;
         let mut take = |bytes_per_element: usize| {

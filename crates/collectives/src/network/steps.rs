@@ -255,7 +255,11 @@ impl<'a> Steps<'a> {
         let own = routes.within(stretch.start, stretch.length);
         let staged = own.spaced(stretch.length);
         let copied = |from: &[Range<u64>], to: &[Range<u64>]| -> Vec<_> {
-            let range = |(from, to): (&Range<u64>, &Range<u64>)| CopiedRange { from: from.start, to: to.start, length: to.end - to.start };
+            let range = |(from, to): (&Range<u64>, &Range<u64>)| CopiedRange {
+                from: from.start,
+                to: to.start,
+                length: to.end - to.start,
+            };
             from.iter().zip(to).map(range).collect()
         };
         let (call, len) = (self.job.work.call, self.parts.len() as u64 * stretch.length);
@@ -271,7 +275,14 @@ impl<'a> Steps<'a> {
         unsafe { self.peers.wire.run(&Transfer::Swap { sends, receives }) }?;
         let gathered = stage_as_input(&self.stages.gathered, Layout::flat(0, len as usize), size);
         // SAFETY: the routes are within the stage and the output.
-        unsafe { self.workshop.copy(keep, &gathered, &self.outputs_from(0, stretch), &copied(&staged.received, &own.received)) }
+        unsafe {
+            self.workshop.copy(
+                keep,
+                &gathered,
+                &self.outputs_from(0, stretch),
+                &copied(&staged.received, &own.received),
+            )
+        }
     }
 
     /// In `gathered`, in elements.

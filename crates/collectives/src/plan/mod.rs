@@ -10,6 +10,7 @@ mod topology;
 mod tuning;
 
 pub use choice::Refusal;
+pub use cost::microseconds;
 pub use request::{Kind, Request, Traits, end_to_end, even_parts};
 pub use shapes::{Plan, Sizes};
 pub use topology::{CONTROL_BYTES, MAX_BLOCKS, Place, Topology};

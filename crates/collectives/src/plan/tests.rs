@@ -77,7 +77,7 @@ fn every_plan_stays_within_its_memory_and_blocks() {
             (Algorithm::Ring(_), _) => warps * 4 * slot_bytes,
             (Algorithm::Tree(_), _) => warps / 2 * ports * 4 * slot_bytes,
             (_, Kind::AllGather) => plan.blocks * 2 * padded(input_bytes),
-            (_, Kind::ReduceScatter) => plan.blocks * 2 * ranks * padded(input_bytes),
+            (_, Kind::ReduceScatter | Kind::AllToAll) => plan.blocks * 2 * ranks * padded(input_bytes),
             (_, Kind::AllReduce) => plan.blocks * ranks * (2 * padded(input_bytes) + padded(out_bytes)),
         };
         assert!(
