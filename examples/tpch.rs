@@ -54,10 +54,9 @@ pub fn generate(scale_factor: f64) -> Vec<(Amounts, Shipping)> {
 impl LineItems {
     /// Uploads each column.
     pub fn new(device: &Device, rows: &[(Amounts, Shipping)]) -> Result<Self, Error> {
-        let ((quantity, price, discount, tax), (shipped, flag, status)): (
-            (Vec<_>, Vec<_>, Vec<_>, Vec<_>),
-            (Vec<_>, Vec<_>, Vec<_>),
-        ) = rows.iter().copied().collect();
+        let (decimals, others): (_, (Vec<_>, Vec<_>, Vec<_>)) = rows.iter().copied().collect();
+        let (quantity, price, discount, tax): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) = decimals;
+        let (shipped, flag, status) = others;
         Ok(Self {
             quantity: device.upload(&quantity)?,
             price: device.upload(&price)?,

@@ -37,7 +37,8 @@ def survey(results: Results) -> str:
         row("redop, on the cases that PyTorch has", [results.share_of_limit(case) for case in in_torch]),
         row(TORCH, [results.share_of_limit(case, TORCH) for case in in_torch]),
     ]
-    worst = ([describe(results, case), f"{results.share_of_limit(case):.0%}"] for case in cases[:6])
+    listed = max(6, sum(results.share_of_limit(case) < 0.4 for case in cases))
+    worst = ([describe(results, case), f"{results.share_of_limit(case):.0%}"] for case in cases[:listed])
     heads = ["share of the limit", "cases", "median", "at 75% or more", "under 40%", "worst"]
     return (
         f"{table(heads, rows)}\n\nThe seed is {results.calls[cases[0]]['seed']}. Beside PyTorch, "

@@ -11,7 +11,9 @@ use crate::ranks::*;
 #[test]
 fn every_move_on_any_number_of_ranks() {
     for ranks in [1, 2, 5] {
-        succeed(on_ranks(ranks, small(), |mut comm| every_move(&mut comm, 7).and(every_move(&mut comm, 1500))));
+        succeed(on_ranks(ranks, small(), |mut comm| {
+            every_move(&mut comm, 7).and(every_move(&mut comm, 1500))
+        }));
     }
 }
 
@@ -47,7 +49,10 @@ fn wrong_roots_lengths_and_views_are_named() {
         (|comm| comm.reduce(&Sum, &six(comm), 7, Discard), "reduce: there is no rank 7 among 2"),
         (|comm| comm.all_gather_uneven(&six(comm), &[5, 5], Discard), "'s must be 6"),
         (|comm| comm.all_to_all(six(comm).slice(1..)?, Discard), "or use `all_to_all_uneven`"),
-        (|comm| comm.all_to_all_uneven(&six(comm), &[[3, 3]], Discard), "a row for each of 2 ranks, and not 1"),
+        (
+            |comm| comm.all_to_all_uneven(&six(comm), &[[3, 3]], Discard),
+            "a row for each of 2 ranks, and not 1",
+        ),
         (|comm| comm.all_to_all_uneven(&six(comm), &[[1, 2], [3, 4]], Discard), "must add up to 6"),
         (
             |comm| comm.all_to_all_uneven(&six(comm), &[[comm.rank(), 6 - comm.rank()]; 2], Discard),

@@ -13,6 +13,7 @@ pages! {
     collectives: "docs/collectives.md",
     deployment: "docs/deployment.md",
     groups: "docs/groups.md",
+    recipes: "docs/recipes.md",
     kernels: "docs/kernels.md",
     maps: "docs/maps.md",
     operators: "docs/operators.md",

@@ -34,7 +34,12 @@ pub fn run(machines: &[usize], variables: &[(&str, &str)], victim: Option<usize>
 
 /// In the test's own process this starts a rank on each of `machines`, and checks that all but `victim` succeed
 /// and that no file is left. In those it runs `rank`. In a variable's value, `{rank}` stands for the rank.
-pub fn run_anywhere(machines: &[usize], variables: &[(&str, &str)], victim: Option<usize>, rank: impl FnOnce()) {
+pub fn run_anywhere(
+    machines: &[usize],
+    variables: &[(&str, &str)],
+    victim: Option<usize>,
+    rank: impl FnOnce(),
+) {
     if std::env::var_os("REDOP_TEST_RANK").is_some() {
         return rank();
     }

@@ -11,7 +11,8 @@ use crate::job::run_anywhere;
 
 fn on_three(timeout: u64, rank: impl FnOnce(Communicator)) {
     run_anywhere(&[0; 3], &[("REDOP_DEVICE", "cpu")], None, || {
-        let comm = Communicator::from_env(Config::default().with_timeout(Duration::from_secs(timeout))).unwrap();
+        let comm =
+            Communicator::from_env(Config::default().with_timeout(Duration::from_secs(timeout))).unwrap();
         assert_eq!(comm.transport(), &Transport::CpuProcesses);
         rank(comm);
     });
@@ -35,13 +36,16 @@ fn a_fault_on_the_cpu_reaches_every_process() {
         let is_odd_one = comm.rank() == 2;
         let mut cause_of = |len: usize, extra: usize, aborts: bool| {
             let mut other = comm.split(0, 0).unwrap();
-            let (input, mut output) = (other.device().zeros::<u64>(len).unwrap(), other.device().zeros(len + extra).unwrap());
+            let (input, mut output) =
+                (other.device().zeros::<u64>(len).unwrap(), other.device().zeros(len + extra).unwrap());
             aborts.then(|| other.abort());
             let error = other.all_reduce(&Sum, &input, &mut output).unwrap_err();
             assert!(other.barrier().is_err());
             error
         };
-        assert!(cause_of(4 + usize::from(is_odd_one), 0, false).to_string().contains("rank 2 sent 5 elements"));
+        assert!(
+            cause_of(4 + usize::from(is_odd_one), 0, false).to_string().contains("rank 2 sent 5 elements")
+        );
         assert!(cause_of(4, is_odd_one.into(), false).to_string().contains("the output holds 5"));
         assert_eq!(cause_of(4, 0, is_odd_one), Error::Aborted { rank: 2 });
         if !is_odd_one {

@@ -190,7 +190,9 @@ fn every_kind_of_operand_crosses_between_single_ranks() {
 #[test]
 #[ignore = "needs a GPU"]
 fn every_move_crosses_machines() {
-    run(&[0, 0, 1], &[], None, || checks::moves::every_move(&mut join(), redop_tests::sized(150_001, 2501)).unwrap());
+    run(&[0, 0, 1], &[], None, || {
+        checks::moves::every_move(&mut join(), redop_tests::sized(150_001, 2501)).unwrap()
+    });
 }
 
 #[test]

@@ -17,8 +17,8 @@ use crate::api::Device;
 use crate::array::{Buffer, check_no_table};
 // Arrays with their types erased, and the faults that they carry.
 pub use crate::array::{
-    Access, Allocation, InputPart, Layout, Memory, Mode, OutputPart, Store, Tally, Watch, in_place_outputs, input_parts,
-    natural_alignment, output_parts,
+    Access, Allocation, InputPart, Layout, Memory, Mode, OutputPart, Store, Tally, Watch, in_place_outputs,
+    input_parts, natural_alignment, output_parts,
 };
 // A checked call.
 pub use crate::call::{Call, Grouping, Operands, Operator, Over, Shape};

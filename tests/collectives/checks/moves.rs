@@ -26,7 +26,8 @@ impl Storage {
     fn of<T: Element>(self, comm: &mut Communicator, values: &[T], room: usize) -> Result<Stored<T>, Error> {
         let stride = if self == Self::Strided { 2 } else { 1 };
         let room = stride * room + 2;
-        let buffer = if self == Self::Symmetric { comm.symmetric(room)? } else { comm.device().zeros(room)? };
+        let buffer =
+            if self == Self::Symmetric { comm.symmetric(room)? } else { comm.device().zeros(room)? };
         let mut stored = Stored { buffer, len: values.len(), stride };
         comm.device().write_view(stored.view_mut(), values)?;
         Ok(stored)

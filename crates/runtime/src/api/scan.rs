@@ -46,7 +46,7 @@ impl Device {
     /// use redop_runtime::{Device, Scan};
     ///
     /// let device = Device::best()?;
-    /// let x = device.upload(&[2, 7, 1, 8])?;
+    /// let x = device.upload(&[2i32, 7, 1, 8])?;
     /// assert_eq!(device.scan(&Max, &x, Scan::inclusive())?.to_vec()?, [2, 7, 7, 8]);
     /// assert_eq!(device.scan(&Sum, &x, Scan::exclusive())?.to_vec()?, [0, 2, 9, 10]);
     /// # Ok::<(), redop_runtime::Error>(())

@@ -66,8 +66,10 @@ pub fn in_place_outputs<T, D: InPlace<Item = T, Replacement = T>>(data: &mut D) 
 impl<'a> OutputPart<'a> {
     /// The same elements, to be read before they are overwritten, in items that are laid out as the results are.
     pub fn as_input(&self) -> InputPart<'a> {
-        let in_a_line = || Layout { strides: [self.stride].into_iter().collect(), ..Layout::flat(self.start, self.len) };
-        let (layout, Piece { offset, bytes, .. }) = (self.layout.map_or_else(in_a_line, Layout::clone), self.piece);
+        let in_a_line =
+            || Layout { strides: [self.stride].into_iter().collect(), ..Layout::flat(self.start, self.len) };
+        let (layout, Piece { offset, bytes, .. }) =
+            (self.layout.map_or_else(in_a_line, Layout::clone), self.piece);
         InputPart { memory: self.memory, layout, offset: offset as usize, bytes: bytes as usize }
     }
 

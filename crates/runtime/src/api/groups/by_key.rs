@@ -56,7 +56,7 @@ impl Device {
     /// use redop::ops::Sum;
     ///
     /// let device = redop_runtime::Device::best()?;
-    /// let (prices, shops) = (device.upload(&[5, 20, 7])?, device.upload(&[1u8, 0, 1])?);
+    /// let (prices, shops) = (device.upload(&[5i32, 20, 7])?, device.upload(&[1u8, 0, 1])?);
     /// assert_eq!(device.reduce_by_key(&Sum, &prices, &shops, 3)?.to_vec()?, [20, 12, 0]);
     /// # Ok::<(), redop_runtime::Error>(())
     /// ```

@@ -124,7 +124,7 @@ impl Device {
     /// let (years, shops) = (device.upload(&[2026u16, 2025, 2026])?, device.upload(&[-7i64, 3, -7])?);
     /// let groups = device.group((&years, &shops))?;
     /// assert_eq!(groups.keys().to_vec()?, [(2025, 3), (2026, -7)]);
-    /// assert_eq!(device.reduce_groups(&Sum, &device.upload(&[5, 20, 7])?, &groups)?.to_vec()?, [20, 12]);
+    /// assert_eq!(device.reduce_groups(&Sum, &device.upload(&[5i32, 20, 7])?, &groups)?.to_vec()?, [20, 12]);
     /// # Ok::<(), redop_runtime::Error>(())
     /// ```
     pub fn group<K: Key>(&self, keys: impl Input<Item = K>) -> Result<Groups<K>, Error> {
