@@ -112,6 +112,20 @@ fn real_gpu_stacks_are_given_back_once_no_work_or_graph_needs_them() {
     assert!((0..100).any(is_back), "{} bytes are still taken", taken());
 }
 
+#[test]
+#[ignore = "needs a GPU"]
+fn real_gpu_a_graph_with_a_small_frame_runs_after_a_wait_that_could_give_stacks_back() {
+    let (_turn, device) = alone();
+    let (input, offsets) = (device.upload(&[1u8; 40_000]).unwrap(), device.upload(&[0u64, 40_000]).unwrap());
+    let (pairwise, mut counts) =
+        (device.with_order(redop_runtime::Order::Pairwise), device.zeros(1).unwrap());
+    device.reduce_into(&Histogram::<4096>, &input, &mut counts).unwrap();
+    let (graph, sums) = capture(&device, || pairwise.reduce_segments(&Sum, &input, &offsets).unwrap());
+    device.synchronize().unwrap();
+    graph.launch().unwrap();
+    assert_eq!(sums.to_vec().unwrap(), [40_000]);
+}
+
 /// A stream takes half a MiB of the GPU, and a service may make one for each request.
 #[test]
 #[ignore = "needs a GPU"]

@@ -136,14 +136,16 @@ impl Function {
         let launch = || unsafe {
             self.launcher.launch(self.handle, stream.raw().cu_stream(), dimensions, pointers.as_mut_ptr())
         };
+        if self.frame_bytes > 0
+            && let Some(capture) = stream.capture()?
+        {
+            // Graphs' ends are noted at once, but what they keep is dropped by the next call.
+            capture.keep(self.context.stacks.hold());
+        }
         if self.frame_bytes <= LARGE_FRAME_BYTES {
             return with_room(&self.context, || self.stack_bytes(), launch);
         }
-        let needs_stacks = self.context.stacks.before_growing()?;
-        if let Some(capture) = stream.capture()? {
-            // Graphs' ends are noted at once, but what they keep is dropped by the next call.
-            capture.keep(needs_stacks);
-        }
+        self.context.stacks.before_growing()?;
         with_room(&self.context, || self.stack_bytes(), launch).map_err(|error| self.naming_the_stack(error))
     }
 

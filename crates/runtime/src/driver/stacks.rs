@@ -21,13 +21,19 @@ pub struct Stacks {
     have_grown: AtomicBool,
     /// The limit for a frame before they did.
     usual_limit: Mutex<Option<usize>>,
-    /// Each graph that needs large stacks has a clone.
+    /// Each graph that uses a stack has a clone.
     graphs: Arc<()>,
 }
 
 impl Stacks {
-    /// Comes before the launch of a kernel with a large frame. A graph with that launch must keep what it gives.
-    pub(super) fn before_growing(&self) -> Result<Arc<()>, Error> {
+    /// They do not shrink while this lives. A graph keeps it even for a small frame, since it may have been
+    /// instantiated for the stacks as they then were.
+    pub(super) fn hold(&self) -> Arc<()> {
+        self.graphs.clone()
+    }
+
+    /// Comes before the launch of a kernel with a large frame.
+    pub(super) fn before_growing(&self) -> Result<(), Error> {
         let mut usual_limit = self.usual_limit.lock();
         if usual_limit.is_none() {
             let mut limit = 0;
@@ -37,7 +43,7 @@ impl Stacks {
             *usual_limit = Some(limit);
         }
         self.have_grown.store(true, Ordering::Release);
-        Ok(self.graphs.clone())
+        Ok(())
     }
 
     pub(super) fn can_shrink(&self) -> bool {
