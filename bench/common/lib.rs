@@ -8,6 +8,7 @@ pub mod check;
 pub mod copies;
 pub mod cub;
 pub mod draw;
+pub mod filters;
 pub mod operators;
 pub mod random;
 pub mod timer;

@@ -7,6 +7,7 @@ use redop_bench::Result;
 use redop_bench::arrays::Arrays;
 use redop_bench::copies::GIB;
 use redop_bench::cub::{Call, Cub};
+use redop_bench::filters::Filters;
 use redop_bench::random::{generate, normal};
 use redop_bench::timer::{CALLS, Timer};
 use redop_runtime::{Buffer, Device};
@@ -20,13 +21,13 @@ pub struct Context {
     pub bf16s: Arc<Arrays<bf16>>,
     pub u8s: Arc<Arrays<u8>>,
     pub u64s: Arc<Arrays<u64>>,
-    filters: Vec<String>,
+    filters: Filters,
     cub: Option<Cub>,
     timer: Option<Timer>,
 }
 
 impl Context {
-    pub fn new(filters: Vec<String>, cub: Option<Cub>, only_checks: bool) -> Result<Self> {
+    pub fn new(filters: Filters, cub: Option<Cub>, only_checks: bool) -> Result<Self> {
         let (device, bytes) = if only_checks { (Device::best()?, GIB / 64) } else { (Device::gpu(0)?, GIB) };
         let below = |end: u64| move |random: &mut fastrand::Rng| [(); 2].map(|()| random.u64(..end) as f64);
         Ok(Self {
@@ -43,7 +44,7 @@ impl Context {
     }
 
     pub fn wants(&self, name: &str) -> bool {
-        self.filters.is_empty() || self.filters.iter().any(|filter| name.contains(filter))
+        self.filters.admit(name)
     }
 
     pub fn report(&self, name: &str, who: &str, micros: f64, (bytes, call): (usize, &Value)) {

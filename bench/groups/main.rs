@@ -17,13 +17,14 @@ mod examples {
 use clap::Parser;
 use redop_bench::Result;
 use redop_bench::cub::Cub;
+use redop_bench::filters::Filters;
 
 use context::Context;
 
 #[derive(Parser)]
 struct Options {
-    /// Run only the cases whose names contain one of these.
-    filters: Vec<String>,
+    #[command(flatten)]
+    filters: Filters,
     /// Of the survey.
     #[arg(long, default_value_t = 1)]
     seed: u64,

@@ -21,6 +21,7 @@ use half::bf16;
 use redop::Scalar;
 use redop_bench::Result;
 use redop_bench::copies::time_copies;
+use redop_bench::filters::Filters;
 use redop_bench::timer::Timer;
 use redop_runtime::Device;
 
@@ -29,8 +30,8 @@ use run::Data;
 
 #[derive(Parser)]
 struct Options {
-    /// Run only the cases whose names contain one of these.
-    filters: Vec<String>,
+    #[command(flatten)]
+    filters: Filters,
     /// Of the survey.
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -47,10 +48,7 @@ fn run_all<T: Scalar<Real = f32, Magnitude = T>>(
 ) -> Result {
     let mut cases =
         [cases::fixed(name, size_of::<T>()), cases::drawn(name, size_of::<T>(), options.seed)].concat();
-    let filters = &options.filters;
-    cases.retain(|MapCase { case, .. }| {
-        filters.is_empty() || filters.iter().any(|filter| case.name.contains(filter))
-    });
+    cases.retain(|MapCase { case, .. }| options.filters.admit(&case.name));
     Data::<T>::compile(device, &cases)?;
     let mut data = Data::<T>::new(device)?;
     for case in &cases {

@@ -16,6 +16,7 @@ use rayon::prelude::*;
 use redop_bench::Result;
 use redop_bench::copies::{GIB, time_copies};
 use redop_bench::cub::Cub;
+use redop_bench::filters::Filters;
 use redop_bench::timer::{CALLS, Timer, time_on_cpu};
 use redop_runtime::Device;
 
@@ -26,8 +27,8 @@ const COMPILERS: usize = 14;
 
 #[derive(Parser)]
 struct Options {
-    /// Run only the cases whose names contain one of these.
-    filters: Vec<String>,
+    #[command(flatten)]
+    filters: Filters,
     /// Of the survey.
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -46,9 +47,7 @@ fn main() -> Result {
     let kinds = kinds::kinds(&device, if cpu { cases::CPU_BYTES } else { GIB });
     let mut cases =
         if cpu { cases::on_cpu(&kinds) } else { [cases::fixed(&kinds), cases::drawn(&kinds, seed)].concat() };
-    cases.retain(|ScanCase { case, .. }| {
-        filters.is_empty() || filters.iter().any(|filter| case.name.contains(filter))
-    });
+    cases.retain(|ScanCase { case, .. }| filters.admit(&case.name));
     // A case of the survey is also judged by a flat scan with its operator.
     let flat = |scan: &ScanCase| {
         scan.case.name.starts_with("scan survey").then(|| ScanCase::inclusive(scan.case.flat()))

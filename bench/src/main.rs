@@ -14,13 +14,14 @@ mod segments;
 use clap::Parser;
 use rayon::prelude::*;
 use redop_bench::cub::Cub;
+use redop_bench::filters::Filters;
 use redop_bench::{Result, timer};
 use redop_runtime::Device;
 
 #[derive(Parser)]
 struct Options {
-    /// Run only the cases whose names contain one of these.
-    filters: Vec<String>,
+    #[command(flatten)]
+    filters: Filters,
     /// The library built from `peers/cub.cu`. Without it, only redop is timed.
     #[arg(long)]
     cub: Option<std::path::PathBuf>,
@@ -51,9 +52,7 @@ fn main() -> Result {
             .into_iter()
             .flatten()
             .collect::<Vec<_>>();
-    cases.retain(|case| {
-        options.filters.is_empty() || options.filters.iter().any(|filter| case.name.contains(filter))
-    });
+    cases.retain(|case| options.filters.admit(&case.name));
     // Compiling is the slow part, and the only one that can share the machine.
     cases.par_iter().try_for_each(|case| (case.prepare)(None).map(drop))?;
 

@@ -10,6 +10,7 @@ use std::collections::HashMap;
 use clap::Parser;
 use rayon::prelude::*;
 use redop_bench::Result;
+use redop_bench::filters::Filters;
 use redop_bench::timer::{CALLS, Clock, Timer, time_on_cpu};
 use redop_runtime::Device;
 
@@ -19,8 +20,8 @@ use redop_bench::draw;
 
 #[derive(Parser)]
 struct Options {
-    /// Run only the cases whose names contain one of these.
-    filters: Vec<String>,
+    #[command(flatten)]
+    filters: Filters,
     #[arg(long, default_value_t = 1)]
     seed: u64,
     #[arg(long, default_value_t = 240)]
@@ -60,9 +61,7 @@ fn main() -> Result {
     let kinds =
         kinds::kinds(&device, if options.cliffs { bytes } else { 3 * bytes } + (1 << 20), options.cliffs);
     let mut cases = if options.cliffs { cliffs::cliffs(&kinds, bytes) } else { drawn(&options, &kinds) };
-    cases.retain(|case| {
-        options.filters.is_empty() || options.filters.iter().any(|filter| case.name.contains(filter))
-    });
+    cases.retain(|case| options.filters.admit(&case.name));
 
     let timer = device.is_gpu().then(|| Timer::new(&device)).transpose()?;
     let clock: Clock = &|queue| match &timer {
