@@ -118,6 +118,6 @@ impl Device {
         let (operator, inputs) = (OperatorInfo::of_map::<I::Item, ThenMap<Op, F>>(), input_parts(&input));
         let call = self.check(&operator, &inputs, Over::AxesThenMap(axes))?;
         let outputs = [OutputPart::imaginary_mapped(operator.mapped_size)];
-        Ok(Plan::new(&call, &outputs, self.gpu_stream().map(|stream| &stream.context.gpu.target), self.scale))
+        Ok(self.plan_of(&call, &outputs))
     }
 }

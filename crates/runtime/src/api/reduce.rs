@@ -81,6 +81,6 @@ impl Device {
         let _ = op;
         let (operator, inputs) = (OperatorInfo::of::<I::Item, Op>(), input_parts(&input));
         let call = self.check(&operator, &inputs, Over::Axes(axes))?;
-        Ok(Plan::new(&call, &[], self.gpu_stream().map(|stream| &stream.context.gpu.target), self.scale))
+        Ok(self.plan_of(&call, &[]))
     }
 }

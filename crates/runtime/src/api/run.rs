@@ -48,6 +48,11 @@ impl<'a> Erased<'a> {
 }
 
 impl Device {
+    /// How this device would run a call. On the CPU that has no steps.
+    pub(super) fn plan_of(&self, call: &Call, outputs: &[OutputPart]) -> Plan {
+        Plan::new(call, outputs, self.gpu_stream().map(|stream| &stream.context.gpu.target), self.scale)
+    }
+
     pub(super) fn run_into<I: Input, Op: Reduction<I::Item>>(
         &self,
         op: &Op,

@@ -210,7 +210,7 @@ impl Device {
         let (operator, inputs) = (OperatorInfo::of::<I::Item, Op>(), input_parts(&input));
         let call = self.check(&operator, &inputs, along_axis(axis, scan))?;
         let outputs = [OutputPart::imaginary_mapped(operator.out_size)];
-        Ok(Plan::new(&call, &outputs, self.gpu_stream().map(|stream| &stream.context.gpu.target), self.scale))
+        Ok(self.plan_of(&call, &outputs))
     }
 
     fn scan_over<I: Input, Op: Reduction<I::Item>>(
