@@ -1,6 +1,7 @@
 //! Times a collective in redop and in NCCL, with the main flags and columns of nccl-tests.
 //! `docs/performance.md` has the method.
 
+mod inputs;
 mod nccl;
 mod network;
 mod rank;
@@ -15,8 +16,8 @@ use redop::prelude::*;
 use redop_collectives::{Algorithm, Communicator, Config};
 use redop_runtime::Device;
 
-use nccl::Nccl;
-use rank::{Shared, Who};
+use nccl::{Blocks, Nccl};
+use rank::Shared;
 
 /// Anything that goes wrong ends the benchmark.
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -26,6 +27,8 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + 
 enum Collective {
     ReduceScatter,
     AllReduce,
+    Broadcast,
+    AllToAll,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -102,14 +105,18 @@ fn main() -> Result {
     let (ranks, gpus) = (options.nthreads, redop_runtime::inspect::gpus()?.len().max(1));
     let blocks = options.blocks.unwrap_or((128 / ranks.div_ceil(gpus).max(1) as u32).min(64));
     // SAFETY: the driver's threads do not read the environment again, and NCCL has not been loaded.
-    unsafe { nccl::set_variables(blocks, options.algorithm) };
+    unsafe { nccl::set_variables(options.algorithm) };
 
     let devices =
         (0..ranks).map(|rank| Device::gpu(rank % gpus)).collect::<std::result::Result<Vec<_>, _>>()?;
     let mut comms = Communicator::local(&devices, Config::default().with_max_blocks(blocks))?;
     comms.iter_mut().for_each(|comm| comm.set_algorithm(options.algorithm));
-    let nccl = options.nccl.as_deref().map(Nccl::load).transpose()?;
-    let version = nccl.as_ref().map(Nccl::version);
+    // NCCL is timed twice: with all the blocks that redop may have, and with as many of those as it chooses.
+    let mut nccl = Vec::new();
+    for (path, least) in options.nccl.iter().flat_map(|path| [(path, Some(blocks)), (path, None)]) {
+        nccl.push((Nccl::load(path)?, Blocks { least, most: Some(blocks) }));
+    }
+    let version = nccl.first().map(|(nccl, _)| nccl.version());
     if options.json {
         println!("{}", serde_json::json!({"gpu": devices[0].to_string(), "NCCL": version}));
     } else {
@@ -120,17 +127,13 @@ fn main() -> Result {
             version.unwrap_or("absent".into())
         );
         println!(
-            "# {:>10} {:>9} {:>16} {:>12} {:>10} {:>9} {:>9} {:>7}",
+            "# {:>10} {:>9} {:>26} {:>12} {:>10} {:>9} {:>9} {:>7}",
             "size (B)", "type", "who", "algorithm", "time (us)", "algbw", "busbw", "#wrong"
         );
     }
 
-    let shared = Shared {
-        options: &options,
-        nccl: nccl.as_ref(),
-        together: Barrier::new(ranks),
-        results: Mutex::default(),
-    };
+    let shared =
+        Shared { options: &options, nccl: &nccl, together: Barrier::new(ranks), results: Mutex::default() };
     std::thread::scope(|scope| {
         for comm in comms {
             scope.spawn(|| {
@@ -147,20 +150,11 @@ fn main() -> Result {
 
 fn run_rank(shared: &Shared, comm: Communicator) -> Result {
     let mut rank = rank::Rank::new(shared, comm)?;
-    let everyone = match shared.options.algorithm {
-        None => &[Who::Redop, Who::Staged, Who::Pairwise, Who::NcclSymmetric, Who::Nccl][..],
-        Some(_) => &[Who::Redop, Who::Nccl],
-    };
-    for datatype in &shared.options.datatype {
+    for &datatype in &shared.options.datatype {
         match datatype {
-            Datatype::Float => rank.sweep::<f32>(
-                *datatype,
-                everyone,
-                Sum,
-                shared.options.algorithm.is_none().then_some(Add),
-            )?,
+            Datatype::Float => rank.sweep::<f32>(datatype, Sum, Some(Add))?,
             Datatype::Bfloat16 => {
-                rank.sweep::<bf16>(*datatype, everyone, Sum.cast::<bf16>(), None::<redop::ops::Max>)?
+                rank.sweep::<bf16>(datatype, Sum.cast::<bf16>(), None::<redop::ops::Max>)?
             }
         }
     }

@@ -20,9 +20,22 @@ pub struct Nccl {
     pub id: UniqueId,
 }
 
+/// The start of `ncclConfig_t`, as version 2.17 had it. Later ones give their other fields their defaults.
+#[repr(C)]
+struct Settings {
+    size: usize,
+    magic: u32,
+    version: u32,
+    blocking: c_int,
+    cluster_size: c_int,
+    least_blocks: c_int,
+    most_blocks: c_int,
+    network: *const c_char,
+}
+
 /// Calls a function of `nccl.h`, whose parameters have these types.
 macro_rules! call {
-    ($nccl:expr, $name:literal($($argument:expr => $ty:ty),*)) => {
+    ($nccl:expr, $name:tt($($argument:expr => $ty:ty),*)) => {
         $nccl.check($name, $nccl.library.get::<unsafe extern "C" fn($($ty),*) -> c_int>($name)?($($argument),*))
     };
 }
@@ -38,8 +51,8 @@ pub unsafe fn set_driver_variables() {
 /// # Safety
 ///
 /// As above.
-pub unsafe fn set_variables(blocks: u32, algorithm: Option<Algorithm>) {
-    let (blocks, name) = (blocks.to_string(), algorithm.map(|algorithm| algorithm.to_string()));
+pub unsafe fn set_variables(algorithm: Option<Algorithm>) {
+    let name = algorithm.map(|algorithm| algorithm.to_string());
     let forced = name
         .as_deref()
         .and_then(|name| name.split_once('-'))
@@ -52,7 +65,6 @@ pub unsafe fn set_variables(blocks: u32, algorithm: Option<Algorithm>) {
             ("NCCL_IB_DISABLE", "1"),
             ("NCCL_RAS_ENABLE", "0"),
         ]);
-        set([("NCCL_MIN_CTAS", &blocks[..]), ("NCCL_MAX_CTAS", &blocks)]);
         set(forced
             .into_iter()
             .flat_map(|(shape, protocol)| [("NCCL_ALGO", shape), ("NCCL_PROTO", protocol)]));
@@ -103,15 +115,37 @@ impl Nccl {
         })
     }
 
-    /// On the current context. All ranks call it together.
-    pub fn join(&self, rank: usize, ranks: usize) -> Result<Comm<'_>> {
+    /// On the current context. All ranks call it together, and only once.
+    pub fn join(&self, rank: usize, ranks: usize, blocks: Blocks) -> Result<Comm<'_>> {
+        const UNSET: c_int = c_int::MIN;
+        let [least_blocks, most_blocks] =
+            [blocks.least, blocks.most].map(|limit| limit.map_or(UNSET, |limit| limit as c_int));
+        let settings = Settings {
+            size: size_of::<Settings>(),
+            magic: 0xcafe_beef,
+            version: 21_700,
+            blocking: UNSET,
+            cluster_size: UNSET,
+            least_blocks,
+            most_blocks,
+            network: std::ptr::null(),
+        };
         let mut handle = std::ptr::null_mut();
         // SAFETY: only the handle is written.
         unsafe {
-            call!(self, "ncclCommInitRank"(&mut handle => *mut Handle, ranks as c_int => c_int, self.id => UniqueId, rank as c_int => c_int))
+            call!(self, "ncclCommInitRankConfig"(
+                &mut handle => *mut Handle, ranks as c_int => c_int, self.id => UniqueId, rank as c_int => c_int, &settings => *const Settings
+            ))
         }?;
         Ok(Comm { nccl: self, handle })
     }
+}
+
+/// Limits on the blocks of a rank's kernels. NCCL chooses within them.
+#[derive(Clone, Copy, Default)]
+pub struct Blocks {
+    pub least: Option<u32>,
+    pub most: Option<u32>,
 }
 
 /// It and its memory last until the process ends.
@@ -137,33 +171,38 @@ impl Comm<'_> {
         Ok(address as u64)
     }
 
+    /// Reductions are sums, and rank 0 broadcasts in its output. `count` is a rank's part if the call has parts.
+    ///
     /// # Safety
     ///
-    /// The addresses must have room for the input and for `outputs` elements.
-    pub unsafe fn sum(
+    /// The addresses must have room for the call's input and output.
+    pub unsafe fn queue(
         &self,
         collective: Collective,
         datatype: Datatype,
         [input, output]: [u64; 2],
-        outputs: usize,
+        count: usize,
         stream: Handle,
     ) -> Result {
-        const SUM: c_int = 0;
+        // The number of `ncclSum`, and the root.
+        const ZERO: c_int = 0;
         let datatype: c_int = if datatype == Datatype::Float { 7 } else { 9 };
-        let name = if collective == Collective::AllReduce { "ncclAllReduce" } else { "ncclReduceScatter" };
-        type Function = unsafe extern "C" fn(u64, u64, usize, c_int, c_int, Handle, Handle) -> c_int;
-        // SAFETY: both have this type, and the caller vouches for the addresses.
-        self.nccl.check(name, unsafe {
-            self.nccl.library.get::<Function>(name)?(
-                input,
-                output,
-                outputs,
-                datatype,
-                SUM,
-                self.handle,
-                stream,
-            )
-        })
+        let (nccl, comm) = (self.nccl, self.handle);
+        let (name, input) = match collective {
+            Collective::ReduceScatter => ("ncclReduceScatter", input),
+            Collective::AllReduce => ("ncclAllReduce", input),
+            Collective::Broadcast => ("ncclBroadcast", output),
+            Collective::AllToAll => {
+                // SAFETY: the caller vouches for the addresses.
+                return unsafe {
+                    call!(nccl, "ncclAlltoAll"(input => u64, output => u64, count => usize, datatype => c_int, comm => Handle, stream => Handle))
+                };
+            }
+        };
+        // SAFETY: as above, and all three have this type.
+        unsafe {
+            call!(nccl, name(input => u64, output => u64, count => usize, datatype => c_int, ZERO => c_int, comm => Handle, stream => Handle))
+        }
     }
 
     /// Sends each rank its part and receives one from each, with no arithmetic.

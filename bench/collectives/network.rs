@@ -23,7 +23,7 @@ pub fn run(library: Option<PathBuf>) -> Result {
         (Nccl::load(&library.unwrap_or("libnccl.so.2".into()))?, device.zeros(128 * ranks)?);
     comm.all_gather(&device.upload(&nccl.id.0)?, &mut ids)?;
     nccl.id.0.copy_from_slice(&ids.to_vec()?[..128]);
-    let (theirs, part) = (nccl.join(rank, ranks)?, BYTES / 4 / ranks);
+    let (theirs, part) = (nccl.join(rank, ranks, Default::default())?, BYTES / 4 / ranks);
 
     let values = |rank: usize| {
         let mut random = fastrand::Rng::with_seed(rank as u64);
@@ -48,7 +48,7 @@ pub fn run(library: Option<PathBuf>) -> Result {
             0 => comm.reduce_scatter(&Add, &input, &mut outputs[0])?,
             // SAFETY: the input has a part for each rank, and the output one.
             1 => unsafe {
-                theirs.sum(Collective::ReduceScatter, Datatype::Float, addresses, part, stream.cast())
+                theirs.queue(Collective::ReduceScatter, Datatype::Float, addresses, part, stream.cast())
             }?,
             // SAFETY: both have a part for each rank.
             _ => unsafe { theirs.swap(swap, 4 * part, ranks, stream.cast()) }?,

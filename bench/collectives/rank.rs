@@ -8,34 +8,30 @@ use redop::prelude::*;
 use redop_collectives::Communicator;
 use redop_runtime::{Buffer, Order};
 
-use crate::nccl::{self, Nccl};
+use crate::inputs::Inputs;
+use crate::nccl::{self, Blocks, Nccl};
 use crate::{Collective, Datatype, Options, Result};
 
 /// Calls take turns at stretches of an input this long, so that few find theirs in the L2 cache.
 const LEAST_CAPACITY: usize = 128 << 20;
-/// The inputs repeat after this many elements.
-const PERIOD: usize = 1_000_003;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Who {
+enum Who {
     Redop,
     Staged,
     Pairwise,
     UsersOperator,
-    NcclSymmetric,
-    Nccl,
-}
-
-impl Who {
-    fn name(self) -> &'static str {
-        ["redop", "redop staged", "redop pairwise", "redop user's op", "NCCL symmetric", "NCCL"]
-            [self as usize]
-    }
+    /// With the number of its communicator.
+    Nccl {
+        number: usize,
+        is_symmetric: bool,
+    },
 }
 
 pub struct Shared<'a> {
     pub options: &'a Options,
-    pub nccl: Option<&'a Nccl>,
+    /// For each communicator that NCCL is to have.
+    pub nccl: &'a [(Nccl, Blocks)],
     pub together: Barrier,
     /// Each rank's time and wrong elements.
     pub results: Mutex<Vec<(f64, u64)>>,
@@ -46,46 +42,13 @@ pub struct Rank<'a> {
     comm: Communicator,
     stream: Arc<CudaStream>,
     capacity: usize,
-    /// With its input and output: symmetric, and plain.
-    nccl: Option<(nccl::Comm<'a>, [[u64; 2]; 2])>,
+    inputs: Inputs,
+    /// Each with its input and output: plain, and symmetric.
+    nccl: Vec<(nccl::Comm<'a>, [[u64; 2]; 2])>,
 }
 
-/// Counts the pairs that differ.
-#[derive(Clone, Copy, DeviceValue)]
-struct Wrong;
-
-#[reduction_op(commutative, exact)]
-impl<T: Scalar> Reduction<(T, T)> for Wrong {
-    type Acc = u64;
-    type Out = u64;
-
-    fn identity(&self) -> u64 {
-        0
-    }
-
-    fn lift(&self, (found, expected): (T, T), _index: u64) -> u64 {
-        u64::from(found.convert::<f32>() != expected.convert::<f32>())
-    }
-
-    fn combine(&self, left: u64, right: u64) -> u64 {
-        left + right
-    }
-
-    fn finish(&self, acc: u64, _count: u64) -> u64 {
-        acc
-    }
-}
-
-/// Random, and so small that sums over 16 ranks are exact in bf16.
-fn random_values(rank: usize) -> Vec<i8> {
-    let mut random = fastrand::Rng::with_seed(rank as u64);
-    (0..PERIOD).map(|_| random.i8(-15..=15)).collect()
-}
-
-fn repeated<T: Scalar>(period: impl Iterator<Item = i32>, len: usize) -> Vec<T> {
-    let mut values = period.map(|value| value.convert()).collect::<Vec<T>>().repeat(len.div_ceil(PERIOD));
-    values.truncate(len);
-    values
+fn address<T: DeviceValue>(buffer: &Buffer<T>) -> u64 {
+    buffer.device_ptr().unwrap_or(0)
 }
 
 impl<'a> Rank<'a> {
@@ -93,16 +56,17 @@ impl<'a> Rank<'a> {
         let stream = comm.device().stream().ok_or("timing needs a GPU")?.clone();
         stream.context().bind_to_thread()?;
         let capacity = shared.options.maxbytes.max(LEAST_CAPACITY);
-        let join = |nccl: &'a Nccl| -> Result<_> {
-            let joined = nccl.join(comm.rank(), comm.size())?;
+        let join = |(nccl, blocks): &'a (Nccl, Blocks)| -> Result<_> {
+            let joined = nccl.join(comm.rank(), comm.size(), *blocks)?;
             let pair = |is_symmetric| -> Result<_> {
                 Ok([joined.allocate(capacity, is_symmetric)?, joined.allocate(capacity, is_symmetric)?])
             };
-            let buffers = [pair(shared.options.algorithm.is_none())?, pair(false)?];
+            let buffers = [pair(false)?, pair(shared.options.algorithm.is_none())?];
             Ok((joined, buffers))
         };
-        let nccl = shared.nccl.map(join).transpose()?;
-        Ok(Self { shared, comm, stream, capacity, nccl })
+        let nccl = shared.nccl.iter().map(join).collect::<Result<_>>()?;
+        let inputs = Inputs::new(comm.device(), comm.rank(), comm.size())?;
+        Ok(Self { shared, comm, stream, capacity, inputs, nccl })
     }
 
     fn copy(&self, to: u64, from: u64, bytes: usize) -> Result {
@@ -110,35 +74,54 @@ impl<'a> Rank<'a> {
         Ok(unsafe { sys::cuMemcpyDtoDAsync_v2(to, from, bytes, self.stream.cu_stream()) }.result()?)
     }
 
+    fn contenders(&self, collective: Collective, has_users_operator: bool) -> Vec<Who> {
+        let chooses = self.shared.options.algorithm.is_none();
+        let varies_operator = chooses && collective == Collective::ReduceScatter;
+        let ours = [
+            (Who::Redop, true),
+            (Who::Staged, chooses),
+            (Who::Pairwise, varies_operator),
+            (Who::UsersOperator, varies_operator && has_users_operator),
+        ];
+        let theirs = (0..self.nccl.len()).flat_map(|number| {
+            [
+                (Who::Nccl { number, is_symmetric: true }, chooses),
+                (Who::Nccl { number, is_symmetric: false }, true),
+            ]
+        });
+        ours.into_iter().chain(theirs).filter_map(|(who, takes_part)| takes_part.then_some(who)).collect()
+    }
+
+    fn name(&self, who: Who) -> String {
+        match who {
+            Who::Redop => "redop".into(),
+            Who::Staged => "redop staged".into(),
+            Who::Pairwise => "redop pairwise".into(),
+            Who::UsersOperator => "redop user's op".into(),
+            Who::Nccl { number, is_symmetric } => {
+                let blocks = if self.shared.nccl[number].1.least.is_some() { "all" } else { "own" };
+                format!("NCCL {}, {blocks} blocks", if is_symmetric { "symmetric" } else { "plain" })
+            }
+        }
+    }
+
     pub fn sweep<T: Scalar>(
         &mut self,
         datatype: Datatype,
-        everyone: &[Who],
         op: impl Reduction<T, Out = T>,
         users: Option<impl Reduction<T, Out = T>>,
     ) -> Result {
-        let (options, device, len) =
-            (self.shared.options, self.comm.device().clone(), self.capacity / size_of::<T>());
-        let all: Vec<_> = (0..self.comm.size()).map(random_values).collect();
-        let expected = device.upload(&repeated::<T>(
-            (0..PERIOD).map(|at| all.iter().map(|values| i32::from(values[at])).sum()),
-            len,
-        ))?;
-        let plain =
-            device.upload(&repeated::<T>(all[self.comm.rank()].iter().map(|&value| value.into()), len))?;
-        let (symmetric, zeros) = (self.comm.symmetric::<T>(len)?, device.zeros::<T>(len)?);
+        let (options, device) = (self.shared.options, self.comm.device().clone());
+        let (len, ranks) = (self.capacity / size_of::<T>(), self.comm.size());
+        let (plain, zeros) = (self.inputs.own::<T>(len)?, device.zeros::<T>(len)?);
+        self.shared.together.wait();
+        let symmetric = self.comm.symmetric::<T>(len)?;
         let mut outputs = [self.comm.symmetric::<T>(len)?, device.zeros::<T>(len)?];
-        let address =
-            |buffer: &Buffer<T>, at: usize| buffer.device_ptr().unwrap_or(0) + (at * size_of::<T>()) as u64;
-        for input in
-            self.nccl.iter().flat_map(|nccl| nccl.1.map(|pair| pair[0])).chain([address(&symmetric, 0)])
-        {
-            self.copy(input, address(&plain, 0), self.capacity)?;
+        let nccl_inputs = self.nccl.iter().flat_map(|nccl| nccl.1.map(|pair| pair[0]));
+        for input in nccl_inputs.chain([address(&symmetric)]) {
+            self.copy(input, address(&plain), self.capacity)?;
         }
 
-        let is_there = |who: &Who| self.nccl.is_some() || !matches!(who, Who::Nccl | Who::NcclSymmetric);
-        let everyone: Vec<_> =
-            everyone.iter().copied().chain(users.map(|_| Who::UsersOperator)).filter(is_there).collect();
         let sizes = std::iter::successors(Some(options.minbytes), |size| {
             size.checked_mul(options.stepfactor as usize)
         });
@@ -148,35 +131,29 @@ impl<'a> Rank<'a> {
             .iter()
             .flat_map(|collective| sizes.clone().map(move |size| (collective, size)))
         {
-            let count = (size / size_of::<T>())
-                .next_multiple_of(self.comm.size())
-                .min(len / self.comm.size() * self.comm.size());
-            let (results, first) = match collective {
-                Collective::ReduceScatter => {
-                    (count / self.comm.size(), count / self.comm.size() * self.comm.rank())
-                }
-                Collective::AllReduce => (count, 0),
-            };
-            let start_of = |call: usize| call % (len / count) * count;
+            let count = (size / size_of::<T>()).next_multiple_of(ranks).min(len / ranks * ranks);
+            let results = if collective == Collective::ReduceScatter { count / ranks } else { count };
             let calls = (options.iters as usize).min(((256 << 20) / size).max(8));
-            for &who in &everyone {
+            for who in self.contenders(collective, users.is_some()) {
                 let output = &mut outputs[usize::from(who == Who::Staged)];
-                let of_nccl = self.nccl.as_ref().filter(|_| matches!(who, Who::Nccl | Who::NcclSymmetric));
-                let of_nccl = of_nccl.map(|nccl| nccl.1[usize::from(who == Who::Nccl)]);
-                self.copy(
-                    of_nccl.map_or(address(output, 0), |pair| pair[1]),
-                    address(&zeros, 0),
-                    results * size_of::<T>(),
-                )?;
+                let of_nccl = match who {
+                    Who::Nccl { number, is_symmetric } => {
+                        Some((number, self.nccl[number].1[usize::from(is_symmetric)]))
+                    }
+                    _ => None,
+                };
+                let written = of_nccl.map_or(address(output), |(_, pair)| pair[1]);
+                let is_root = collective == Collective::Broadcast && self.comm.rank() == 0;
+                self.copy(written, address(if is_root { &plain } else { &zeros }), self.capacity)?;
                 self.comm.set_order(if who == Who::Pairwise { Order::Pairwise } else { Order::Fastest });
                 let micros = self.time(calls, |this, call| {
-                    let start = start_of(call);
-                    if let (Some(pair), Some((nccl, _))) = (of_nccl, &this.nccl) {
+                    let start = call % (len / count) * count;
+                    if let Some((number, pair)) = of_nccl {
                         let addresses = pair.map(|base| base + (start * size_of::<T>()) as u64);
+                        let count = if collective == Collective::AllToAll { count / ranks } else { results };
+                        let (nccl, stream) = (&this.nccl[number].0, this.stream.cu_stream().cast());
                         // SAFETY: both buffers are `capacity` long.
-                        return unsafe {
-                            nccl.sum(collective, datatype, addresses, results, this.stream.cu_stream().cast())
-                        };
+                        return unsafe { nccl.queue(collective, datatype, addresses, count, stream) };
                     }
                     let input =
                         if who == Who::Staged { &plain } else { &symmetric }.slice(start..start + count)?;
@@ -184,15 +161,15 @@ impl<'a> Rank<'a> {
                     Ok(match (collective, users.filter(|_| who == Who::UsersOperator)) {
                         (Collective::ReduceScatter, None) => this.comm.reduce_scatter(&op, input, output),
                         (Collective::ReduceScatter, Some(op)) => this.comm.reduce_scatter(&op, input, output),
-                        (Collective::AllReduce, None) => this.comm.all_reduce(&op, input, output),
-                        (Collective::AllReduce, Some(op)) => this.comm.all_reduce(&op, input, output),
+                        (Collective::AllReduce, _) => this.comm.all_reduce(&op, input, output),
+                        (Collective::Broadcast, _) => this.comm.broadcast(0, output),
+                        (Collective::AllToAll, _) => this.comm.all_to_all(input, output),
                     }?)
                 })?;
-                if let Some([_, theirs]) = of_nccl {
-                    self.copy(address(output, 0), theirs, results * size_of::<T>())?;
+                if of_nccl.is_some() {
+                    self.copy(address(output), written, results * size_of::<T>())?;
                 }
-                let wrong = device
-                    .reduce(&Wrong, (output.slice(..results)?, expected.slice(first..first + results)?))?;
+                let wrong = self.inputs.count_wrong(collective, count, output.slice(..results)?)?;
                 self.report((collective, datatype, count * size_of::<T>(), who), micros, wrong)?;
             }
         }
@@ -251,16 +228,19 @@ impl<'a> Rank<'a> {
             return Ok(());
         }
         let (micros, wrong) = results.drain(..).fold((0.0, 0), |all, own| (own.0.max(all.0), all.1 + own.1));
-        let is_ours = !matches!(who, Who::Nccl | Who::NcclSymmetric);
+        let is_ours = !matches!(who, Who::Nccl { .. });
         let algorithm = self
             .comm
             .last_algorithm()
             .filter(|_| is_ours)
             .map_or(String::new(), |algorithm| algorithm.to_string());
-        let (algbw, passes) =
-            (size as f64 / micros / 1e3, if collective == Collective::AllReduce { 2.0 } else { 1.0 });
-        let busbw = algbw * passes * (ranks - 1) as f64 / ranks as f64;
-        let (who, datatype) = (who.name(), format!("{datatype:?}").to_lowercase());
+        let (algbw, others_share) = (size as f64 / micros / 1e3, (ranks - 1) as f64 / ranks as f64);
+        let busbw = match collective {
+            Collective::ReduceScatter | Collective::AllToAll => algbw * others_share,
+            Collective::AllReduce => 2.0 * algbw * others_share,
+            Collective::Broadcast => algbw,
+        };
+        let (who, datatype) = (self.name(who), format!("{datatype:?}").to_lowercase());
         if self.shared.options.json {
             let choice =
                 self.shared.options.algorithm.map_or("auto".into(), |algorithm| algorithm.to_string());
@@ -271,7 +251,7 @@ impl<'a> Rank<'a> {
             );
         } else {
             println!(
-                "{size:>12} {datatype:>9} {who:>16} {algorithm:>12} {micros:>10.2} {algbw:>9.2} {busbw:>9.2} {wrong:>7}"
+                "{size:>12} {datatype:>9} {who:>26} {algorithm:>12} {micros:>10.2} {algbw:>9.2} {busbw:>9.2} {wrong:>7}"
             );
         }
         if wrong > 0 { Err(format!("{who} got {wrong} elements wrong").into()) } else { Ok(()) }
