@@ -142,9 +142,10 @@ impl Plan {
         let for_registers = 2 * tuning.max_pack_bytes / (pack * operator.widest());
         let gathered =
             tuning.gather_unrolls.iter().find(|(most_bytes, _)| pack * operator.out_bytes <= *most_bytes);
-        let stages_one_part = self.kind == Kind::AllGather || topology.ranks() == 1;
+        let staged_parts = if self.kind == Kind::AllGather { 1 } else { topology.ranks() };
+        let staged = tuning.peer_bytes_in_flight / (staged_parts * pack * operator.input_bytes);
         self.sizes.unroll = for_latency.min(for_registers).clamp(1, tuning.max_peer_unroll);
-        self.sizes.stage_unroll = if stages_one_part { tuning.stage_unroll } else { 1 };
+        self.sizes.stage_unroll = staged.clamp(1, tuning.max_peer_unroll);
         self.sizes.gather_unroll = gathered.map_or(1, |&(_, unroll)| unroll);
         self.sizes.switch_unroll = tuning.switch_unroll;
     }

@@ -53,9 +53,7 @@ pub struct Tuning {
     pub least_bytes_per_block: u64,
     /// The most packs of a part that a block stages between barriers, if memory allows.
     pub max_staged_packs: u64,
-    /// The packs that a thread stages at once, when it has one part and not one for each rank.
-    pub stage_unroll: u64,
-    /// The packs that it asks the switch for at once.
+    /// The packs that a thread asks the switch for at once.
     pub switch_unroll: u64,
     /// The packs that it gathers at once, for each most bytes in a pack. It takes larger ones singly.
     pub gather_unrolls: [(u64, u64); 2],
@@ -115,7 +113,6 @@ const HOPPER: Tuning = Tuning {
     max_peer_unroll: 8,
     least_bytes_per_block: 16 << 10,
     max_staged_packs: u64::MAX,
-    stage_unroll: 4,
     switch_unroll: 4,
     gather_unrolls: [(16, 8), (64, 2)],
     slice_bytes: 128,

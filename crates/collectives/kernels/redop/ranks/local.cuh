@@ -47,21 +47,23 @@ struct Local {
     }
   }
 
-  // Reads the pack that is `at` elements into each piece that long, and then hands each to `use(peer, pack)`.
-  template <u32 count, class Piece, class Use>
-  void for_parts(u64 at, Piece piece_of, Use use) const {
-    decltype(fetch(0, 1)) fetched[count];
+  // Reads the pack that is `at` elements into each piece that long, and then hands each to `use(peer, at,
+  // pack)`. Each further turn takes those a warp's packs later. Pieces are shorter than 2^32.
+  template <u32 count, u32 turns = 1, class Piece, class Use>
+  void for_parts(u32 at, Piece piece_of, Use use) const {
+    decltype(fetch(0, 1)) fetched[count][turns]{};
+    const auto for_each = [&](auto visit) {
 #pragma unroll
-    for (u32 peer = 0; peer < count; ++peer) {
-      const Range piece = piece_of(peer);
-      if (at < piece.length)
-        fetched[peer] = fetch(piece.begin + at, valid_of<Config::pack>(at, piece.length));
-    }
-#pragma unroll
-    for (u32 peer = 0; peer < count; ++peer) {
-      const Range piece = piece_of(peer);
-      if (at < piece.length) use(peer, open(fetched[peer], valid_of<Config::pack>(at, piece.length)));
-    }
+      for (u32 i = 0; i < count * turns; ++i) {
+        const u32 peer = i / turns, turn = i % turns, here = at + turn * warp_size * Config::pack;
+        const Range piece = piece_of(peer);
+        const u32 length = u32(piece.length);
+        if (here < length) visit(fetched[peer][turn], peer, here, rs::min(length - here, Config::pack));
+      }
+    };
+    for_each(
+        [&](auto& pack, u32 peer, u32 here, u32 valid) { pack = fetch(piece_of(peer).begin + here, valid); });
+    for_each([&](auto& pack, u32 peer, u32 here, u32 valid) { use(peer, here, open(pack, valid)); });
   }
 };
 

@@ -61,9 +61,9 @@ class LowLatency {
       };
       if constexpr (Config::kind == Kind::ReduceScatter || Config::kind == Kind::AllToAll) {
         local.template for_parts<ranks>(at, piece_of,
-                                        [&](u32 peer, const Pack& pack) { send(peer, at, pack); });
+                                        [&](u32 peer, u32, const Pack& pack) { send(peer, at, pack); });
       } else {
-        const auto to_all = [&](u32, const Pack& pack) {
+        const auto to_all = [&](u32, u32, const Pack& pack) {
 #pragma unroll
           for (u32 peer = 0; peer < ranks; ++peer) send(peer, at, pack);
         };

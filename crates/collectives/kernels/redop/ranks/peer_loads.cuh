@@ -21,6 +21,10 @@ class PeerLoads {
   static constexpr Kind kind = Config::kind;
   // The parts of its input that a rank stages.
   static constexpr u32 parts = kind == Kind::AllGather ? 1 : ranks;
+  // Whether it can read its own part where that lies, as it reads a peer's.
+  static constexpr bool has_plain_input = Config::loads == Loads::Aligned && Config::Inputs::size == 1 &&
+                                          Config::Inputs::bytes == sizeof(In) &&
+                                          Config::use_of_switch == Switch::Unused;
 
   struct Addresses {
     u64 inputs[ranks];
@@ -68,7 +72,7 @@ class PeerLoads {
       if ((is_direct || kind == Kind::AllReduce) && !rank.barrier(kind == Kind::AllReduce)) return;
       if constexpr (kind == Kind::AllReduce) {
         if (!is_direct)
-          gather<true>(crew, addresses().outputs, done, span, [&](u32 peer) { return staged_result(peer); });
+          gather(crew, addresses().outputs, done, span, [&](u32 peer) { return staged_result(peer); });
       }
     }
   }
@@ -97,33 +101,44 @@ class PeerLoads {
     return reinterpret_cast<const u8*>(address);
   }
 
+  // The address of this rank's own part of its plain input, from element `done` on.
+  u64 own_part(u64 done) const {
+    const u64 first = rank.call.template input_for<kind>(rank.number()).begin + done;
+    return reinterpret_cast<u64>(local.problem.inputs[0]) + first * sizeof(In);
+  }
+
   void stage(u64 done, u32 half) {
     const auto& call = rank.call;
     const auto piece_of = [&](u32 part) {
-      return call.template input_for<kind>(part).piece(done, call.chunk);
+      const bool stays = has_plain_input && kind != Kind::AllGather && part == rank.number();
+      return call.template input_for<kind>(part).piece(done, stays ? 0 : call.chunk);
     };
-#pragma unroll(Config::stage_unroll)
-    for (u32 at = threadIdx.x * pack; at < call.chunk; at += blockDim.x * pack) {
-      local.template for_parts<parts>(at, piece_of, [&](u32 part, const Array<In, pack>& values) {
-        store_plain(rank.own(staged_input(half, part) + at * sizeof(In)).address(), values);
-        rank.count(sizeof(values));
-      });
-    }
+    const auto store = [&](u32 part, u32 at, const Array<In, pack>& values) {
+      store_plain(rank.own(staged_input(half, part) + at * sizeof(In)).address(), values);
+      rank.count(sizeof(values));
+    };
+    constexpr u32 turns = Config::stage_unroll;
+    const u32 first = (threadIdx.x / warp_size * turns * warp_size + lane_id()) * pack;
+#pragma unroll 1
+    for (u32 at = first; at < call.chunk; at += blockDim.x * turns * pack)
+      local.template for_parts<parts, turns>(at, piece_of, store);
   }
 
-  // The results go to this rank's output from `index` on, or for an all-reduce to every rank's at byte `to`.
-  void reduce(Crew crew, const u8* multicast, u64 from, u64 to, u64 index, u64 length) {
+  // Reduces this rank's part from element `done` on. An all-reduce also gives peers the results, at byte
+  // `to`.
+  void reduce(Crew crew, const u8* multicast, u64 from, u64 to, u64 done, u64 length) {
+    const u64 first = kind == Kind::AllReduce ? rank.call.peers[rank.number()].part.begin + done : done;
     const auto deliver = [&](u64 at, const auto& results) {
-      if constexpr (kind == Kind::AllReduce) {
+      local.store(first + at, results);
 #pragma unroll
-        for (u32 peer = 0; peer < ranks; ++peer)
+      for (u32 peer = 0; peer < ranks; ++peer) {
+        if (kind == Kind::AllReduce && peer != rank.number())
           store_elements(reinterpret_cast<u8*>(addresses().outputs[peer] + to + at * sizeof(Out)), results);
-      } else {
-        local.store(index + at, results);
       }
       rank.count(sizeof(results) / sizeof(Out) * sizeof(In) * ranks);
     };
-    const Sources<In, ranks> sources{addresses().inputs, from};
+    const Sources<In, ranks> sources{addresses().inputs, from, has_plain_input ? rank.number() : ranks,
+                                     own_part(done)};
     const auto by_switch = [&](Range middle) {
       if constexpr (Config::use_of_switch != Switch::Unused) {
         if (multicast == nullptr) return false;
@@ -154,16 +169,25 @@ class PeerLoads {
                                            });
   }
 
-  // Copies a piece of each rank's part to the output. `is_here` says that all lie in this rank's memory.
-  template <bool is_here = false, class OffsetOf>
+  // Copies a piece of each rank's part to the output. An all-reduce's peers have put theirs in this rank's
+  // memory, and its own is in the output already.
+  template <class OffsetOf>
   void gather(Crew crew, const u64* bases, u64 done, u64 span, OffsetOf offset_of) {
+    constexpr bool is_here = kind == Kind::AllReduce;
     rank.measure_plain(Primitive::Gather, [&] {
 #pragma unroll 1
-      for (u32 turn = 0; turn < ranks; ++turn) {
+      for (u32 turn = is_here ? 1 : 0; turn < ranks; ++turn) {
         // Each rank starts at a different peer, and each peer gets different warps first.
         const u32 peer = (rank.number() + turn) % ranks;
         const Range piece = rank.call.peers[peer].part.piece(done, span);
-        const Sources<Out, 1> source{bases + (is_here ? rank.number() : peer), offset_of(peer)};
+        const bool is_own = has_plain_input && turn == 0;
+        const Sources<Out, 1> source{bases + (is_here ? rank.number() : peer), offset_of(peer),
+                                     is_own ? 0u : 1u, own_part(done)};
+        // As at the root of a broadcast.
+        const bool is_in_place =
+            is_own && Config::has_dense_output &&
+            source.address(0, 0) == local.problem.outputs[0].data + piece.begin * sizeof(Out);
+        if (is_in_place) continue;
         const auto use = [&](u64 at, const auto& packs) {
           local.store(piece.begin + at, packs[0]);
           rank.count(sizeof(packs));

@@ -22,14 +22,17 @@ struct Crew {
   }
 };
 
-// `count` arrays of T, each `offset` bytes after an address in shared memory.
+// `count` arrays of T, each `offset` bytes after an address in shared memory. Number `own` may lie elsewhere.
 template <class T, u32 count>
 struct Sources {
   const u64* bases;
   u64 offset;
+  u32 own = count;
+  u64 own_start = 0;
 
+  u64 start(u32 source) const { return source == own ? own_start : bases[source] + offset; }
   const u8* address(u32 source, u64 index) const {
-    return reinterpret_cast<const u8*>(bases[source] + offset + index * sizeof(T));
+    return reinterpret_cast<const u8*>(start(source) + index * sizeof(T));
   }
 
   // The whole packs of N that are aligned in every source. If there are none it is at the end of `outer`.
@@ -39,7 +42,7 @@ struct Sources {
     u32 differences = 0;
     u32 head = 0;
 #pragma unroll
-    for (u32 source = 1; source < count; ++source) differences |= u32(bases[source] ^ bases[0]);
+    for (u32 source = 1; source < count; ++source) differences |= u32(start(source) ^ start(0));
 #pragma unroll 1
     while (head < N && reinterpret_cast<u64>(address(0, outer.begin + head)) % alignment != 0) ++head;
     if (differences % alignment != 0 || head >= rs::min(outer.length, u64(N))) return {outer.end(), 0};
@@ -57,7 +60,8 @@ void for_packs(Crew crew, Range outer, Range inner, Load load, Use use) {
 #pragma unroll 1
   for (u64 at = outer.begin + crew.warp * unroll * row + lane_id() * N; at < end;
        at += crew.warps * unroll * row) {
-    decltype(load(at)) loaded[unroll];
+    // Left undefined, those that are not loaded would keep their registers through every enclosing loop.
+    decltype(load(at)) loaded[unroll]{};
 #pragma unroll
     for (u32 i = 0; i < unroll; ++i) {
       if (at + i * row < end) loaded[i] = load(index(at + i * row));
