@@ -1,5 +1,6 @@
 //! Histograms, a query, grouping, selecting and many arrays.
 
+use cudarc::driver::sys;
 use redop::closure;
 use redop::ops::{Count, Norm2};
 use redop::prelude::*;
@@ -77,14 +78,30 @@ fn group(context: &Context, name: &str, bits: u32) -> Result {
     let (device, len) = (&context.device, context.bytes / 16);
     let (keys, facts) = (Spread::Uniform.keys(device, len, 1 << bits), (4 * len, &json!({})));
     let groups = device.group(&keys.on_device)?;
-    let micros =
-        time_on_cpu(&mut |_| Ok(device.group(&keys.on_device).and_then(|_| device.synchronize())?))?;
-    context.report(name, "redop", micros, facts);
+    let time =
+        || time_on_cpu(&mut |_| Ok(device.group(&keys.on_device).and_then(|_| device.synchronize())?));
+    context.report(&format!("{name}, with new memory"), "redop", time()?, facts);
+    // CUB is given its memory beforehand.
+    keep_in_pool(device, u64::MAX)?;
+    context.report(name, "redop", time()?, facts);
+    keep_in_pool(device, 0)?;
     let mut distinct = keys.host.clone();
     rayon::slice::ParallelSliceMut::par_sort_unstable(&mut distinct[..]);
     distinct.dedup();
     ensure(name, groups.keys().to_vec()? == distinct)?;
     context.time_sort(name, facts, &keys.on_device, bits)
+}
+
+/// Sets how much freed memory the driver keeps for later buffers. It gives the rest back at each wait.
+fn keep_in_pool(device: &Device, mut bytes: u64) -> Result {
+    let Some(stream) = device.stream() else { return Ok(()) };
+    let (mut pool, threshold) =
+        (std::ptr::null_mut(), sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD);
+    // SAFETY: the pool comes from the driver, and the attribute is a `u64`.
+    unsafe {
+        sys::cuDeviceGetMemPool(&mut pool, stream.context().cu_device()).result()?;
+        Ok(sys::cuMemPoolSetAttribute(pool, threshold, (&raw mut bytes).cast()).result()?)
+    }
 }
 
 fn top_k(context: &Context, name: &str, k: usize) -> Result {

@@ -28,10 +28,13 @@ struct TablesWork {
 };
 
 struct PartitionWork {
-  u64 launch;        // 0 counts, 1 adds up the counts, and 2 moves the elements.
-  u64 shares;        // Each gets a block.
-  u64 share_length;  // Whole tiles.
-  u64* counts;       // For each digit: one for each share, and then their total.
+  u64 launch;      // 0 counts, 1 adds up the counts, and 2 moves the elements.
+  u64 shares;      // Each gets a block that counts.
+  u64 tiles_log2;  // In a share. Each gets a block that moves it.
+  u64 kept;        // The elements that the output has room for.
+  u64* totals;     // For each digit.
+  u64* counts;     // For each digit, one for each share.
+  u32* in_share;   // For each tile and digit, the count in the share's earlier tiles.
 };
 
 // The results of segments along an axis are blocks of `inner`, one for each segment in turn.

@@ -29,19 +29,26 @@ struct Partition {
   const ProblemOf<Config>& problem;
   const PartitionWork& work;
   const Row<Config, In> row = Row<Config, In>::first(problem);
-  const u64 begin = blockIdx.x * work.share_length;
-  const u64 end = rs::min(begin + work.share_length, problem.length);
 
   void count_share() const {
-    // The rest of the block's memory is not there in this launch.
+    // In this launch the block's memory has only counts, for each tile and digit.
     u32* const counts = reinterpret_cast<u32*>(dynamic_shared());
-    counts[threadIdx.x] = 0;
+    const u32 tiles = 1 << work.tiles_log2;
+    const u64 first_tile = u64(blockIdx.x) * tiles, begin = first_tile * tile;
+    for (u32 number = 0; number < tiles; ++number) counts[number * digits + threadIdx.x] = 0;
     platform::sync_block();
-    for_each_element<Config>(row, begin, end, warp(), warps, [&](const In& item, u64, bool exists) {
-      if (exists) platform::atomic_add(counts + function_of(op, item), 1u);
-    });
+    const auto count = [&](const In& item, u64 index, bool exists) {
+      if (exists)
+        platform::atomic_add(counts + u32(index - begin) / tile * digits + function_of(op, item), 1u);
+    };
+    for_each_element<Config>(row, begin, rs::min(begin + tiles * tile, problem.length), warp(), warps, count);
     platform::sync_block();
-    counts_of(threadIdx.x)[blockIdx.x] = counts[threadIdx.x];
+    u32 sum = 0;
+    for (u32 number = 0; number < tiles; ++number) {
+      work.in_share[(first_tile + number) * digits + threadIdx.x] = sum;
+      sum += counts[number * digits + threadIdx.x];
+    }
+    counts_of(threadIdx.x)[blockIdx.x] = sum;
   }
 
   // A block for each digit replaces each share's count with the sum of those before it.
@@ -57,36 +64,29 @@ struct Partition {
       counts[share] = sum;
       sum += count;
     }
-    if (threadIdx.x == digits - 1) counts[shares] = sum;
+    if (threadIdx.x == digits - 1) work.totals[blockIdx.x] = sum;
   }
 
-  void move_share() const {
-    const u64* const counts = counts_of(threadIdx.x);
-    u64 next_place = counts[blockIdx.x] + block_exclusive_scan<Shape>(Adding<u64>{}, counts[work.shares]);
-#pragma unroll 1
-    for (u64 first = begin; first < end; first += tile)
-      move_tile(first, u32(rs::min(end - first, u64(tile))), next_place);
-  }
-
- private:
-  static u32 warp() { return threadIdx.x / warp_size; }
-  static Shared& shared() { return *reinterpret_cast<Shared*>(dynamic_shared()); }
-  u64* counts_of(u32 digit) const { return work.counts + digit * (work.shares + 1); }
-
-  // `next_place` is for the next element that has this thread's digit.
-  void move_tile(u64 first, u32 count, u64& next_place) const {
+  // Neighbouring tiles move at the same time, so the short runs that they store fill whole lines of L2.
+  void move_tile() const {
+    const u64 first = u64(blockIdx.x) * tile;
+    const u32 count = u32(rs::min(problem.length - first, u64(tile)));
     const u32 own = warp() * warp_size * each + lane_id();
     u32* const warp_counts = shared().counts[warp()];
     In items[each];
     u32 ranks[each];
 #pragma unroll
     for (u32 i = 0; i < each; ++i) items[i] = row.item(first + rs::min(own + i * warp_size, count - 1));
+    const u64 in_earlier_tiles = counts_of(threadIdx.x)[blockIdx.x >> work.tiles_log2] +
+                                 work.in_share[u64(blockIdx.x) * digits + threadIdx.x];
+    shared().shifts[threadIdx.x] =
+        in_earlier_tiles + block_exclusive_scan<Shape>(Adding<u64>{}, work.totals[threadIdx.x]);
     for (u32 digit = lane_id(); digit < digits; digit += warp_size) warp_counts[digit] = 0;
 #pragma unroll
     for (u32 i = 0; i < each; ++i)
       ranks[i] = rank_in_warp(warp_counts, function_of(op, items[i]), own + i * warp_size < count);
     platform::sync_block();
-    find_starts(next_place);
+    find_starts();
     platform::sync_block();
 #pragma unroll
     for (u32 i = 0; i < each; ++i) {
@@ -97,9 +97,15 @@ struct Partition {
 #pragma unroll 4
     for (u32 at = threadIdx.x; at < count; at += digits) {
       const In item = shared().sorted[at];
-      store_value<Config>(problem, shared().shifts[function_of(op, item)] + at, item);
+      const u64 place = shared().shifts[function_of(op, item)] + at;
+      if (place < work.kept) store_value<Config>(problem, place, item);
     }
   }
+
+ private:
+  static u32 warp() { return threadIdx.x / warp_size; }
+  static Shared& shared() { return *reinterpret_cast<Shared*>(dynamic_shared()); }
+  u64* counts_of(u32 digit) const { return work.counts + digit * work.shares; }
 
   // The warp's elements so far that have this digit.
   static u32 rank_in_warp(u32* counts, u32 digit, bool exists) {
@@ -112,12 +118,11 @@ struct Partition {
   }
 
   // Replaces each warp's count of this thread's digit with where those elements start in the sorted tile.
-  static void find_starts(u64& next_place) {
+  static void find_starts() {
     u32 total = 0;
     for (u32 other = 0; other < warps; ++other) total += shared().counts[other][threadIdx.x];
     u32 start = block_exclusive_scan<Shape>(Adding<u32>{}, total);
-    shared().shifts[threadIdx.x] = next_place - start;
-    next_place += total;
+    shared().shifts[threadIdx.x] -= start;
     for (u32 other = 0; other < warps; ++other) {
       const u32 count = shared().counts[other][threadIdx.x];
       shared().counts[other][threadIdx.x] = start;
@@ -132,7 +137,7 @@ void partition(const Op& op, const ProblemOf<Config>& problem, const PartitionWo
   wait_for_previous_kernel();
   if (work.launch == 0) block.count_share();
   if (work.launch == 1) block.add_up_digit();
-  if (work.launch == 2) block.move_share();
+  if (work.launch == 2) block.move_tile();
 }
 
 }  // namespace redop

@@ -20,8 +20,8 @@ pub enum GroupRequest {
     Tables { groups: u32, is_along_first_axis: bool },
     /// For each element, its group's number as a `u32`. One that is in none gets `groups`.
     Labels { groups: u32 },
-    /// The elements, in the order of the `u8` that the function gives, and otherwise in their own.
-    Partition,
+    /// The first `kept` of the elements, in the order of the `u8` that the function gives, and otherwise in their own.
+    Partition { kept: u64 },
     /// A result for each segment of each row along `axis`, or of everything. If it `gathers`, the other array lists positions as `u32`s,
     /// and the offsets cut that list.
     Segments { axis: Option<usize>, are_signed: bool, gathers: bool },
@@ -83,7 +83,8 @@ impl Grouped<'_> {
     pub fn results(&self, length: u64) -> u64 {
         match self.request {
             GroupRequest::Tables { groups, .. } => groups.into(),
-            GroupRequest::Labels { .. } | GroupRequest::Partition => length,
+            GroupRequest::Labels { .. } => length,
+            GroupRequest::Partition { kept } => kept,
             GroupRequest::Segments { .. } | GroupRequest::Separate => {
                 self.side.map_or(0, |offsets| offsets.layout.len().saturating_sub(1) as u64)
             }

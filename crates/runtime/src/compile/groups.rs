@@ -23,8 +23,11 @@ kernel_struct! {
     struct PartitionWork {
         launch: u64,
         shares: u64,
-        share_length: u64,
+        tiles_log2: u64,
+        kept: u64,
+        totals: u64,
         counts: u64,
+        in_share: u64,
     }
 
     struct SegmentPlaces {
@@ -113,8 +116,16 @@ pub fn push_group_work<'a>(
                 counts: workspace + counts,
             })
         }
-        GroupWork::Partition { launch, shares, share_length } => {
-            parameters.push(&PartitionWork { launch, shares, share_length, counts: workspace })
+        GroupWork::Partition { launch, shares, tiles_each, kept, counts, in_share } => {
+            parameters.push(&PartitionWork {
+                launch,
+                shares,
+                tiles_log2: tiles_each.ilog2().into(),
+                kept,
+                totals: workspace,
+                counts: workspace + counts,
+                in_share: workspace + in_share,
+            })
         }
         GroupWork::Along(work) => parameters.push(&AlongWork {
             places: of_places(work.places),

@@ -55,7 +55,9 @@ unsafe fn in_groups(
         match grouped.request {
             GroupRequest::Tables { groups, .. } => in_tables(&elements()?, groups, outputs),
             GroupRequest::Labels { groups } => label(&elements()?, groups, outputs),
-            GroupRequest::Partition => elements().map(|elements| partition(&elements, outputs)),
+            GroupRequest::Partition { kept } => {
+                elements().map(|elements| partition(&elements, kept as usize, outputs))
+            }
             GroupRequest::Select { selection, .. } => {
                 select(&elements()?, selection, grouped.side.map_or(&[], |ranks| host_slice(ranks)), outputs)
             }

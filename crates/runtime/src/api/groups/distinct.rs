@@ -4,7 +4,7 @@ use core::cmp::Ordering;
 use std::fmt;
 
 use redop::ops::{BitOr, ReductionExt, Sum};
-use redop::{DeviceFn, DeviceValue, Reduction, Table, closure, device_fn};
+use redop::{DeviceFn, DeviceValue, Reduction, Table, device_fn};
 
 use super::by_key::check_keys;
 use super::ragged::Cut;
@@ -72,29 +72,17 @@ impl<K: SortKey> DeviceFn<(K, K)> for DifferingBytes {
     }
 }
 
-/// For a place among sorted keys, or just past them: 1 if its key repeats the one before, and otherwise 0.
+/// For a key and its place among the sorted ones: 1 if it repeats the one before, and otherwise 0.
 #[derive(Clone, Copy, DeviceValue)]
 struct Repeats<'a, K: DeviceValue>(Table<'a, K>);
 
 #[device_fn]
-impl<K: SortKey> DeviceFn<u64> for Repeats<'_, K> {
+impl<K: SortKey> DeviceFn<(K, u64)> for Repeats<'_, K> {
     type Out = u8;
 
-    fn call(&self, place: u64) -> u8 {
-        let at = place as usize;
-        u8::from(at > 0 && at < self.0.len() && self.0[at - 1].sort_order(self.0[at]) == Ordering::Equal)
-    }
-}
-
-#[derive(Clone, Copy, DeviceValue)]
-struct KeyAt<'a, K: DeviceValue>(Table<'a, K>);
-
-#[device_fn]
-impl<K: DeviceValue> DeviceFn<u64> for KeyAt<'_, K> {
-    type Out = K;
-
-    fn call(&self, place: u64) -> K {
-        self.0[place as usize]
+    fn call(&self, (key, place): (K, u64)) -> u8 {
+        let before = self.0[place.saturating_sub(1) as usize];
+        u8::from(place > 0) & u8::from(before.sort_order(key) == Ordering::Equal)
     }
 }
 
@@ -138,12 +126,13 @@ impl Device {
         let (sorted, order) =
             self.sort_positions(dense, (0..K::BYTES).filter(|byte| differing >> byte & 1 == 1))?;
 
-        // One more pass brings the places that do not repeat a key to the front.
-        let repeats = self.map(&Repeats(sorted.table()), View::counting(&[len + 1])?)?;
-        let count = len - self.reduce(&Sum, &repeats)? as usize;
-        let (_, places) = self.sort_positions(repeats, [0])?;
-        let offsets = self.map(&closure!(|place: u32| u64::from(place)), places.slice(..=count)?)?;
-        let distinct = self.map(&KeyAt(sorted.table()), offsets.slice(..count)?)?;
+        // One more pass keeps the first of each run of equal keys, and its place.
+        let (repeats, placed) = (Repeats(sorted.table()), (&sorted, View::counting(&[len])?));
+        let count = len - self.reduce(&Sum.map_input(repeats), Again(&placed))? as usize;
+        // SAFETY: both are filled below, and on an error they are dropped unread.
+        let (mut distinct, mut offsets) = unsafe { (self.unwritten(count)?, self.unwritten(count + 1)?) };
+        self.partition(repeats, placed, (&mut distinct, offsets.slice_mut(..count)?), count)?;
+        self.write_view(offsets.slice_mut(count..)?, &[len as u64])?;
         let labels =
             (count <= u16::MAX.into()).then(|| self.map(&PlaceOf(distinct.table()), keys)).transpose()?;
         Ok(Groups { keys: distinct, order, offsets, labels })

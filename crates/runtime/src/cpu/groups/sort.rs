@@ -45,8 +45,8 @@ pub unsafe fn label(elements: &Elements, groups: u32, outputs: &[OutputPart]) ->
 ///
 /// # Safety
 ///
-/// The function must give a `u8`, always the same for an item, and the outputs must have room for every item.
-pub unsafe fn partition(elements: &Elements, outputs: &[OutputPart]) {
+/// The function must give a `u8`, always the same for an item, and the outputs must have room for `kept` items.
+pub unsafe fn partition(elements: &Elements, kept: usize, outputs: &[OutputPart]) {
     let (row, bytes) = (elements.rows.row(0), elements.operator.info.input_size);
     let for_each_item = |range: &Range<u64>, visit: &mut dyn FnMut(*const u8, &[u8])| {
         // SAFETY: as the caller promises.
@@ -95,10 +95,13 @@ pub unsafe fn partition(elements: &Elements, outputs: &[OutputPart]) {
                 *place = place.wrapping_add(bytes);
             }
         });
-        for digit in 0..DIGITS {
-            let items = Spaced { first: firsts[digit].cast_const(), pitch };
+        for digit in (0..DIGITS).filter(|&digit| starts[digit] < kept) {
+            let (items, count) = (
+                Spaced { first: firsts[digit].cast_const(), pitch },
+                counts[digit].min(kept - starts[digit]),
+            );
             // SAFETY: as the caller promises, and the counts keep the tasks' places apart.
-            unsafe { store_many(outputs, starts[digit] as isize, 1, items, counts[digit]) };
+            unsafe { store_many(outputs, starts[digit] as isize, 1, items, count) };
         }
     });
 }

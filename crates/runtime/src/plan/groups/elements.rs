@@ -34,24 +34,27 @@ impl Planner<'_> {
         Step { grid: [blocks, 1], ..step }
     }
 
-    /// Three launches of one kernel: each share counts its digits, those counts are added up, and the elements move.
-    pub(super) fn partition(&self, shape: Shape) -> Vec<Step> {
+    /// Three launches of one kernel: each share counts its digits, those counts are added up, and each tile moves.
+    pub(super) fn partition(&self, shape: Shape, kept: u64) -> Vec<Step> {
         let (tuning, item_bytes) = (&self.tuning.groups, self.operator.input_size as u64);
         let elements_each = (tuning.partition_bytes_per_thread / item_bytes).clamp(1, tuning.max_elements);
         let tile = PARTITION_THREADS * elements_each;
         let shared_bytes = PARTITION_THREADS * (PARTITION_THREADS / WARP * 4 + 8) + tile * item_bytes;
         let packs = self.element_packs(&shape, true, u64::MAX, tuning.max_elements);
 
-        let most_shares = self.multiprocessors * tuning.partition_blocks * tuning.partition_waves;
-        let share_length = shape.length().div_ceil(most_shares).next_multiple_of(tile);
-        let shares = shape.length().div_ceil(share_length);
+        let tiles = shape.length().div_ceil(tile);
+        let wanted_shares = self.multiprocessors * tuning.partition_blocks * tuning.partition_waves;
+        let tiles_each = floor_power(tiles / wanted_shares).min(tuning.max_share_tiles);
+        let (shares, counts_bytes) = (tiles.div_ceil(tiles_each), 4 * PARTITION_THREADS * tiles_each);
+        let counts = 8 * PARTITION_THREADS;
+        let in_share = counts + 8 * PARTITION_THREADS * shares;
+        let scratch = Scratch { mailbox_bytes: 0, workspace_bytes: in_share + shares * counts_bytes };
         let launch = |launch: u64, blocks: u64, launch_bytes: u64| {
-            let work = GroupWork::Partition { launch, shares, share_length };
+            let work = GroupWork::Partition { launch, shares, tiles_each, kept, counts, in_share };
             let mut step = self.group_step(Strategy::Partition, shape.clone(), packs, work);
             step.kernel.group = GroupKernel::Partition { elements_each, shared_bytes };
             step.kernel.max_threads = PARTITION_THREADS as u32;
             step.kernel.min_blocks = tuning.partition_blocks as u32;
-            let scratch = Scratch { mailbox_bytes: 0, workspace_bytes: 8 * PARTITION_THREADS * (shares + 1) };
             Step {
                 grid: [blocks, 1],
                 threads: PARTITION_THREADS,
@@ -60,10 +63,6 @@ impl Planner<'_> {
                 ..step
             }
         };
-        vec![
-            launch(0, shares, 4 * PARTITION_THREADS),
-            launch(1, PARTITION_THREADS, 0),
-            launch(2, shares, shared_bytes),
-        ]
+        vec![launch(0, shares, counts_bytes), launch(1, PARTITION_THREADS, 0), launch(2, tiles, shared_bytes)]
     }
 }

@@ -11,7 +11,7 @@ impl Planner<'_> {
         match grouped.request {
             GroupRequest::Tables { groups, .. } => self.in_tables(shape, groups),
             GroupRequest::Labels { groups } => vec![self.labelling(shape, groups)],
-            GroupRequest::Partition => self.partition(shape),
+            GroupRequest::Partition { kept } => self.partition(shape, kept),
             GroupRequest::Segments { gathers: false, .. } if shape.rows() == 1 => {
                 self.segments(&shape, call.output_count)
             }

@@ -49,7 +49,7 @@ pub enum GroupKernel {
 pub enum GroupWork {
     Labels { groups: u32 },
     Tables { groups: u32, only_merges: bool, shares: u64, warp_span: u64, counts: u64 },
-    Partition { launch: u64, shares: u64, share_length: u64 },
+    Partition { launch: u64, shares: u64, tiles_each: u64, kept: u64, counts: u64, in_share: u64 },
     Along(AlongWork),
     LargeAlong { places: SegmentPlaces, shares: u64, slots_each: u64 },
     Select(SelectWork),

@@ -198,6 +198,8 @@ pub struct GroupTuning {
     /// The blocks that a multiprocessor holds, and the waves of them.
     pub partition_blocks: u64,
     pub partition_waves: u64,
+    /// The most tiles that one block counts the digits of. Each takes 1 KiB of shared memory.
+    pub max_share_tiles: u64,
 
     // Segments along an axis.
     /// The elements that a thread takes of one piece.

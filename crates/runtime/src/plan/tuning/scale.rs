@@ -59,6 +59,7 @@ impl Tuning {
                     table_bytes: 16 << 10,
                     table_threads: 128,
                     least_table_threads: 64,
+                    partition_blocks: 1,
                     partition_waves: 1,
                     least_piece: 4,
                     max_piece: 8,

@@ -171,6 +171,7 @@ const HOPPER: Tuning = Tuning {
         partition_bytes_per_thread: 96,
         partition_blocks: 3,
         partition_waves: 4,
+        max_share_tiles: 32,
 
         least_piece: 16,
         max_piece: 256,
