@@ -20,9 +20,11 @@ impl<T: DeviceValue> DeviceFn<T> for Same {
 }
 
 impl Device {
-    /// Copies `values` to the device. It fails if there is no room.
+    /// Returns a new buffer on the device, with a copy of `values`. In a capture the buffer is filled at once, and
+    /// again by each launch of the graph.
     ///
-    /// In a capture the buffer is filled at once, and again by each launch of the graph.
+    /// It fails with [`Error::OutOfMemory`] if there is no room, [`Error::MisplacedTable`] if `T` holds a table, and
+    /// [`Error::Driver`] if the driver fails.
     pub fn upload<T: DeviceValue>(&self, values: &[T]) -> Result<Buffer<T>, Error> {
         check_no_table::<T>()?;
         let Some(stream) = self.gpu_stream() else {
@@ -38,9 +40,10 @@ impl Device {
         }
     }
 
-    /// A buffer of `len` times [`DeviceValue::ZERO`]. It fails if there is no room.
+    /// Returns a new buffer of `len` times [`DeviceValue::ZERO`]. In a capture the buffer is cleared at once, and
+    /// again by each launch of the graph.
     ///
-    /// In a capture the buffer is cleared at once, and again by each launch of the graph.
+    /// It fails as [`upload`](Self::upload) does.
     pub fn zeros<T: DeviceValue>(&self, len: usize) -> Result<Buffer<T>, Error> {
         check_no_table::<T>()?;
         let Some(stream) = self.gpu_stream() else { return self.zeros_on_host(len) };
@@ -52,12 +55,18 @@ impl Device {
         }
     }
 
-    /// Overwrites a buffer with `values`. It fails unless the buffer is on this device, and holds as many.
+    /// Overwrites a buffer with `values`.
+    ///
+    /// It fails with [`Error::WrongLength`] unless the buffer holds exactly as many, [`Error::WrongDevice`] unless it
+    /// is on this device, and [`Error::Driver`] if the driver fails.
     pub fn write<T: DeviceValue>(&self, buffer: &mut Buffer<T>, values: &[T]) -> Result<(), Error> {
         self.write_contiguous(buffer.whole_mut(), values)
     }
 
-    /// Overwrites a view's elements, in row-major order, with `values`. It fails unless the view is on this device, and has as many.
+    /// Overwrites a view's elements, in row-major order, with `values`.
+    ///
+    /// It fails as [`write`](Self::write) does. A view that is not contiguous is filled by a kernel from a temporary
+    /// buffer, which can fail [as any call can](crate::Device#errors).
     pub fn write_view<T: DeviceValue>(&self, view: ViewMut<T>, values: &[T]) -> Result<(), Error> {
         if view.layout.is_contiguous() || view.len() != values.len() || size_of::<T>() == 0 {
             return self.write_contiguous(view, values);
@@ -111,8 +120,10 @@ impl Device {
 }
 
 impl<T: DeviceValue> View<'_, T> {
-    /// Waits for the buffer's pending work, and copies the view's elements to the host, in row-major order. If a call
-    /// that they were computed from found a fault on the GPU, this returns that fault.
+    /// Waits for the buffer's pending work, and returns a copy of the view's elements, in row-major order.
+    ///
+    /// It fails as [`Buffer::to_vec`] does. A view that is not contiguous is first gathered by a kernel into a
+    /// temporary buffer, which can fail [as any call can](crate::Device#errors).
     pub fn to_vec(&self) -> Result<Vec<T>, Error> {
         if self.layout.is_contiguous() || size_of::<T>() == 0 {
             return self.copy_to_host();

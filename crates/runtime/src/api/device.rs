@@ -15,6 +15,40 @@ use crate::gpu::{PlanningQueue, Queue};
 use crate::plan::Scale;
 
 /// Where reductions run: the CPU, or a stream on a GPU. It is cheap to clone, and clones share the stream.
+///
+/// A method that *queues* work returns before a GPU has done it, and reading its output waits. The CPU does the work
+/// before it returns.
+///
+/// # Errors
+///
+/// Each method names its own failures. Any call that runs or prepares an operator or a closure can also fail
+/// in these ways.
+///
+/// Before anything is written:
+///
+/// - [`Error::WrongDevice`]: an array or a table is on another device. A host slice is on the CPU.
+/// - [`Error::ShapeMismatch`]: zipped arrays differ in shape.
+/// - [`Error::WrongOutputLength`] or [`Error::WrongOutputShape`]: an output does not have exactly one place for each
+///   value. [`Error::IndexTooNarrow`]: a row is too long for a [`Narrow`](crate::Narrow) output.
+/// - [`Error::UnsupportedSize`]: an element has no bytes, a value is past
+///   [`MAX_VALUE_BYTES`](crate::MAX_VALUE_BYTES), or the operator is past
+///   [`MAX_OPERATOR_BYTES`](crate::MAX_OPERATOR_BYTES) or aligned to more than 64 bytes.
+/// - [`Error::MisplacedTable`]: an element, an accumulator or a result holds a [`Table`](redop::Table).
+///
+/// While it gets a kernel or memory, or queues the work:
+///
+/// - [`Error::Translate`]: the operator has no translation to CUDA. [`Error::Compile`]: NVRTC rejects the kernel.
+/// - [`Error::NvrtcMissing`], or another of the NVRTC errors of [`gpu`](Self::gpu): the kernel is not in the
+///   [`cache`](crate::cache), and cannot be compiled.
+/// - [`Error::OutOfMemory`]: there is no room for the results, scratch memory, the kernel or its stack.
+/// - [`Error::Driver`]: the CUDA driver fails.
+/// - [`Error::Capturing`]: it would have to wait for a stream that is being captured into a CUDA graph.
+///   [`Error::BorrowedInGraph`]: that graph would use a borrowed slice.
+///
+/// While the work runs, it can find a *fault*: [`Error::Panicked`] if the operator or the closure panics, or a bad
+/// offset or key. The CPU returns a fault from the call. On a GPU the call has returned by then, so the fault marks
+/// its outputs and all that is computed from them. [`Buffer::to_vec`](crate::Buffer::to_vec) and
+/// [`Buffer::wait`](crate::Buffer::wait) return it until the whole buffer is overwritten.
 #[derive(Clone)]
 pub struct Device {
     pub(crate) gpu: Option<Arc<PlanningQueue>>,
@@ -27,10 +61,12 @@ pub struct Device {
 }
 
 impl Device {
-    /// The first GPU, or the CPU if there is none. `REDOP_DEVICE=cpu`, `gpu` or `gpu:N` overrides this, and
-    /// `compile:90x132` gives [`cpu_compiling_for`](Self::cpu_compiling_for) sm_90 with 132 multiprocessors.
+    /// Returns the first GPU, or the CPU if there is no GPU or no driver. `REDOP_DEVICE=cpu`, `gpu` or `gpu:N`
+    /// overrides this, and `compile:90x132` gives [`cpu_compiling_for`](Self::cpu_compiling_for) sm_90 with 132
+    /// multiprocessors.
     ///
-    /// A GPU that cannot be used, for want of NVRTC say, is an error and not a reason to take the CPU.
+    /// It fails with [`Error::BadDeviceName`] for any other value, and as [`gpu`](Self::gpu) does. So a GPU that
+    /// cannot be used, for want of NVRTC say, is an error and not a reason to take the CPU.
     pub fn best() -> Result<Self, Error> {
         Self::best_with(Self::gpu)
     }
@@ -72,16 +108,27 @@ impl Device {
 
     /// The CPU, which for each reduction also compiles the kernels that `target` would run, into the
     /// [`cache`](crate::cache). That needs NVRTC and no GPU, and the cache then serves a machine with no NVRTC.
+    ///
+    /// Its calls can also fail as [`KernelSource::compile_into_cache`] does.
     pub fn cpu_compiling_for(target: Target) -> Self {
         Self { compiles_for: Some(target), ..Self::cpu() }
     }
 
-    /// A new stream on a GPU's primary context.
+    /// Returns a device with a new stream, on the primary context of GPU number `ordinal`. It fails with:
+    ///
+    /// - [`Error::DriverMissing`], [`Error::DriverTooOld`] or [`Error::DriverHidden`] if there is no usable driver,
+    ///   and [`Error::Driver`] if that cannot open the GPU;
+    /// - [`Error::NoSuchGpu`] if the machine has no such GPU;
+    /// - [`Error::NvrtcMissing`], [`Error::NvrtcTooOld`] or [`Error::UnsupportedArchitecture`] if no NVRTC can
+    ///   compile for it, unless the [`cache`](crate::cache) has kernels for its architecture.
     pub fn gpu(ordinal: usize) -> Result<Self, Error> {
         Self::on(Stream::new(&Context::primary(ordinal)?)?)
     }
 
-    /// Queues work on the caller's stream.
+    /// Returns a device that queues its work on the caller's stream.
+    ///
+    /// It fails with [`Error::PerThreadStream`] for CUDA's per-thread default stream, and as [`gpu`](Self::gpu) does
+    /// for want of a driver or NVRTC.
     pub fn from_stream(stream: Arc<CudaStream>) -> Result<Self, Error> {
         Self::on(Stream::adopt(stream)?)
     }
@@ -111,7 +158,10 @@ impl Device {
         self.gpu_stream().map(|stream| stream.raw())
     }
 
-    /// Waits for all queued work. A fault in an operator is returned when its output is read, not here.
+    /// Waits for all the work on this device's stream. On the CPU it does nothing.
+    ///
+    /// It fails with [`Error::Capturing`] while the stream is being captured, and with [`Error::Driver`] if the
+    /// driver reports that the work failed. A [fault](Self#errors) is returned when its output is read, not here.
     pub fn synchronize(&self) -> Result<(), Error> {
         self.gpu_stream().map_or(Ok(()), |stream| stream.synchronize())
     }

@@ -27,14 +27,17 @@ pub use crate::driver::{Gpu, Target, Version};
 use crate::error::Error;
 use crate::plan::{Plan, Scale};
 
-/// The newest CUDA version that the driver supports.
+/// Returns the newest CUDA version that the driver supports. It fails with [`Error::DriverMissing`] if there is no
+/// driver, and [`Error::DriverHidden`] if a toolkit's stub loads in its place.
 pub fn driver_version() -> Result<Version, Error> {
     driver::driver_version()
 }
 
-/// The version and path of the NVRTC that redop uses for the first GPU or, with no GPU, of the first that it finds.
+/// Returns the version and path of the NVRTC that redop uses for the first GPU or, with no GPU, of the first that it
+/// finds.
 ///
-/// It fails if there is none, or if none knows that GPU.
+/// It fails with [`Error::NvrtcMissing`] or [`Error::NvrtcTooOld`] if there is no usable one, [`Error::DriverTooOld`]
+/// if the driver cannot load its kernels, and [`Error::UnsupportedArchitecture`] if none knows that GPU.
 pub fn nvrtc() -> Result<(Version, PathBuf), Error> {
     let nvrtc = match gpus().unwrap_or_default().first() {
         Some(gpu) => Nvrtc::for_architecture(gpu.target.architecture),
@@ -43,7 +46,10 @@ pub fn nvrtc() -> Result<(Version, PathBuf), Error> {
     Ok((nvrtc.version, nvrtc.path.clone()))
 }
 
-/// The GPUs, by ordinal.
+/// Returns the GPUs, by ordinal. The list is empty if the driver sees none.
+///
+/// It fails as [`driver_version`] does, with [`Error::DriverTooOld`] before CUDA 12, and with [`Error::Driver`] if
+/// the driver cannot start.
 pub fn gpus() -> Result<Vec<Gpu>, Error> {
     (0..driver::gpu_count()?).map(driver::describe).collect()
 }
@@ -53,7 +59,11 @@ fn imaginary_offsets(segments: usize) -> Result<InputPart<'static>, Error> {
 }
 
 impl Target {
-    /// The plan and the kernels for `op` over `axes` of a row-major array of `T`.
+    /// Returns the plan and the kernels' sources for `op` over `axes` of a row-major array of `T`. Nothing is
+    /// compiled.
+    ///
+    /// It fails as [`Device::plan`] does, with [`Error::TooManyDimensions`] or [`Error::ShapeTooLarge`] for a shape
+    /// that no view can have, and with [`Error::Translate`] if the operator has no translation.
     pub fn plan<T: DeviceValue, Op: Reduction<T>>(
         &self,
         op: &Op,
@@ -65,7 +75,8 @@ impl Target {
         self.plan_erased(&OperatorInfo::of::<T, Op>(), shape, Over::Axes(axes), order)
     }
 
-    /// The same for `segments` segments of an array of `len` elements.
+    /// Returns the plan and the kernels for `segments` segments of an array of `len` elements. It fails as
+    /// [`plan`](Self::plan) does.
     pub fn plan_segments<T: DeviceValue, Op: Reduction<T>>(
         &self,
         op: &Op,
@@ -82,7 +93,8 @@ impl Target {
         )
     }
 
-    /// The same for `op` and then `f`, as in [`reduce_then_map`](crate::Device::reduce_then_map).
+    /// Returns the plan and the kernels for [`reduce_then_map`](crate::Device::reduce_then_map). It fails as
+    /// [`plan`](Self::plan) does.
     pub fn plan_reduce_then_map<T: DeviceValue, Op: Reduction<T>, F: DeviceFn<(T, Op::Out)>>(
         &self,
         op: &Op,
@@ -95,7 +107,8 @@ impl Target {
         self.plan_erased(&OperatorInfo::of_map::<T, ThenMap<Op, F>>(), shape, Over::AxesThenMap(axes), order)
     }
 
-    /// The same for a scan along `axis`, as in [`scan_axis`](crate::Device::scan_axis).
+    /// Returns the plan and the kernels for [`scan_axis`](crate::Device::scan_axis). It fails as [`plan`](Self::plan)
+    /// does.
     pub fn plan_scan<T: DeviceValue, Op: Reduction<T>>(
         &self,
         op: &Op,
@@ -108,7 +121,8 @@ impl Target {
         self.plan_erased(&OperatorInfo::of::<T, Op>(), shape, along_axis(axis, scan), order)
     }
 
-    /// The same for a scan of `segments` segments, with `u64` offsets.
+    /// Returns the plan and the kernels for a scan of `segments` segments, with `u64` offsets. It fails as
+    /// [`plan`](Self::plan) does.
     pub fn plan_scan_segments<T: DeviceValue, Op: Reduction<T>>(
         &self,
         op: &Op,

@@ -42,13 +42,15 @@ pub struct KernelBuilder {
 }
 
 impl KernelBuilder {
-    /// `entry` names an `extern "C" __global__` function in `source`. The source is C++20, has the device API
-    /// included, and is compiled with no fused multiply-add unless it calls `fma`.
+    /// Returns a builder for `entry`, an `extern "C" __global__` function in `source`. Neither is checked yet.
+    ///
+    /// The source is C++20, has the device API included, and is compiled with no fused multiply-add unless it calls
+    /// `fma`.
     pub fn new(entry: &str, source: &str) -> Self {
         Self { entry: entry.into(), source: source.into(), operators: Vec::new() }
     }
 
-    /// Declares the C++ type `name` as this operator on elements of type `T`.
+    /// Returns the builder, with the C++ type `name` declared as this operator on elements of type `T`.
     #[must_use]
     pub fn operator<T: DeviceValue, Op: Reduction<T>>(mut self, name: &str, op: &Op) -> Self {
         let _ = op;
@@ -56,14 +58,22 @@ impl KernelBuilder {
         self
     }
 
-    /// Compiles the kernel, or finds it in the cache.
+    /// Returns the kernel, compiled or found in the cache, and loaded on `device`.
+    ///
+    /// It fails as [`source`](Self::source) and [`KernelSource::compile`] do, with [`Error::NeedsGpu`] on the CPU,
+    /// with [`Error::BadName`] if the source has no such entry, and with [`Error::OutOfMemory`] or [`Error::Driver`]
+    /// if the kernel does not load.
     pub fn build(&self, device: &Device) -> Result<Kernel, Error> {
         let source = self.source()?;
         let queue = device.queue_for("a CUDA kernel")?.clone();
         Ok(Kernel { loaded: queue.users_kernel(&source)?, queue })
     }
 
-    /// The whole source that would be compiled. This needs no GPU.
+    /// Returns the whole source that would be compiled. This needs no GPU.
+    ///
+    /// It fails with [`Error::BadName`] if a name is not an identifier, or is bound twice. An operator is refused
+    /// with [`Error::Translate`], [`Error::UnsupportedSize`] or [`Error::MisplacedTable`], [as in any
+    /// call](Device#errors).
     pub fn source(&self) -> Result<KernelSource, Error> {
         check_identifier(&self.entry, "the kernel")?;
         let (mut text, mut can_panic) = (String::from("#include \"redop/device.cuh\"\n\n"), false);
@@ -112,7 +122,8 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// Starts describing a launch. Add the arguments in the order of the kernel's parameters.
+    /// Returns a launch of `grid` blocks of `block` threads. Add its arguments in the order of the kernel's
+    /// parameters, and then [`run`](Launch::run) it.
     pub fn launch(&self, grid: [u32; 3], block: [u32; 3]) -> Launch<'_> {
         Launch {
             kernel: self,
@@ -144,6 +155,8 @@ impl<T: DeviceValue> Value for T {
 }
 
 /// A launch that is being described. Its buffers are ordered with redop's other work.
+///
+/// Each method but [`run`](Self::run) returns the launch with one thing added, and checks nothing.
 #[must_use = "nothing is launched until `run`"]
 pub struct Launch<'a> {
     kernel: &'a Kernel,
@@ -185,6 +198,10 @@ impl<'a> Launch<'a> {
     }
 
     /// Queues the kernel.
+    ///
+    /// It fails with [`Error::Driver`] if the driver refuses the launch, as for a block that is too large, and with
+    /// [`Error::MisplacedTable`] if a [`value`](Self::value) holds a table. Its buffers and operators can fail it [as
+    /// any call can](crate::Device#errors).
     ///
     /// # Safety
     ///

@@ -14,12 +14,14 @@ use crate::error::Error;
 use crate::plan::Plan;
 
 impl Device {
-    /// Queues `f(x)` for each element `x`. The values are row-major in the input's shape.
+    /// Queues `f(x)` for each element `x`, and returns a new buffer of the values, row-major in the input's shape. It
+    /// fails [as any call can](crate::Device#errors).
     pub fn map<I: Input, F: DeviceFn<I::Item>>(&self, f: &F, input: I) -> Result<Buffer<F::Out>, Error> {
         self.map_into_new(&Map(*f), &input, Over::Map)
     }
 
-    /// [`map`](Self::map), into an output that the caller has.
+    /// [`map`](Self::map), into an output that the caller has. It fails as that does, or if the output does not have
+    /// exactly one place for each element.
     pub fn map_into<I: Input, F: DeviceFn<I::Item>>(
         &self,
         f: &F,
@@ -31,7 +33,8 @@ impl Device {
         unsafe { self.run_parts(&Erased::mapping::<I::Item, _>(&op), &inputs, Over::Map, &outputs) }
     }
 
-    /// [`map`](Self::map), with each value replacing the element that it came from.
+    /// [`map`](Self::map), with each value replacing the element that it came from. It fails as that does. After a
+    /// panic in `f`, the elements are a mix of old and new.
     pub fn map_in_place<D: InPlace, F: DeviceFn<D::Item, Out = D::Replacement>>(
         &self,
         f: &F,
@@ -43,8 +46,11 @@ impl Device {
         unsafe { self.run_parts(&Erased::mapping::<D::Item, _>(&op), &inputs, Over::Map, &outputs) }
     }
 
-    /// Queues `f((x, r))` for each element `x`, where `r` is what [`reduce_axes`](Self::reduce_axes) gives for its row.
-    /// The values are row-major in the input's shape.
+    /// Queues `f((x, r))` for each element `x`, where `r` is what [`reduce_axes`](Self::reduce_axes) gives for its
+    /// row. It returns a new buffer of the values, row-major in the input's shape.
+    ///
+    /// It fails with [`Error::NoSuchAxis`] or [`Error::RepeatedAxis`] for a bad axis, and [as any call
+    /// can](crate::Device#errors).
     ///
     /// ```
     /// use redop::{closure, ops::LogSumExp};
@@ -68,6 +74,8 @@ impl Device {
 
     /// [`reduce_then_map`](Self::reduce_then_map), into outputs that the caller has: one for the rows' results, which
     /// may be [`Discard`], and one for the mapped elements. Rows with no elements still get their result.
+    ///
+    /// It fails as that does, or unless `results` has exactly one place for each row, and `mapped` for each element.
     pub fn reduce_then_map_into<I: Input, Op: Reduction<I::Item>, F: DeviceFn<(I::Item, Op::Out)>>(
         &self,
         op: &Op,
@@ -86,6 +94,7 @@ impl Device {
     }
 
     /// [`reduce_then_map_into`](Self::reduce_then_map_into), with each value replacing the element that it came from.
+    /// It fails as that does. After a panic, the elements are a mix of old and new.
     pub fn reduce_then_map_in_place<D, Op, F>(
         &self,
         op: &Op,
@@ -106,7 +115,8 @@ impl Device {
         }
     }
 
-    /// How [`reduce_then_map`](Self::reduce_then_map) would run. It prints as one line.
+    /// Returns how [`reduce_then_map`](Self::reduce_then_map) would run, which prints as one line. It fails as
+    /// [`plan`](Self::plan) does.
     pub fn plan_reduce_then_map<I: Input, Op: Reduction<I::Item>, F: DeviceFn<(I::Item, Op::Out)>>(
         &self,
         op: &Op,

@@ -60,7 +60,8 @@ enum Asked {
 }
 
 impl Device {
-    /// Prepares [`reduce_into`](Self::reduce_into). Nothing is read or written yet.
+    /// Plans and compiles [`reduce_into`](Self::reduce_into), and returns it ready for [`Prepared::launch`]. Nothing
+    /// is read or written yet. It fails as that call would before it runs.
     pub fn prepare<I: Input, Op: Reduction<I::Item>>(
         &self,
         op: &Op,
@@ -70,7 +71,8 @@ impl Device {
         Prepared::new(self, op, &input, Over::Everything, output)
     }
 
-    /// Prepares [`reduce_axes_into`](Self::reduce_axes_into).
+    /// Returns [`reduce_axes_into`](Self::reduce_axes_into) ready for [`Prepared::launch`]. It fails as that call
+    /// would before it runs.
     pub fn prepare_axes<I: Input, Op: Reduction<I::Item>>(
         &self,
         op: &Op,
@@ -81,7 +83,8 @@ impl Device {
         Prepared::new(self, op, &input, Over::Axes(axes), output)
     }
 
-    /// Prepares [`reduce_segments_into`](Self::reduce_segments_into), for any offsets that are as many.
+    /// Returns [`reduce_segments_into`](Self::reduce_segments_into) ready for [`Prepared::launch_segments`], with any
+    /// offsets that are as many. It fails as that call would before it runs.
     pub fn prepare_segments<I: Input, Op: Reduction<I::Item>>(
         &self,
         op: &Op,
@@ -107,7 +110,10 @@ impl<T: DeviceValue, Op: Reduction<T>> Prepared<T, Op> {
         Ok(Self { call, types: PhantomData })
     }
 
-    /// Queues the reduction. It fails if the arrays are not like those that it was prepared with.
+    /// Queues the reduction.
+    ///
+    /// It fails with [`Error::NotAsPrepared`] if it was prepared for segments, or the arrays differ from the prepared
+    /// ones in kind, shape, strides or alignment. Otherwise it fails [as any call can](crate::Device#errors).
     pub fn launch(
         &self,
         op: &Op,
@@ -117,7 +123,8 @@ impl<T: DeviceValue, Op: Reduction<T>> Prepared<T, Op> {
         self.call.launch(op, input, output)
     }
 
-    /// The same for a reduction of segments.
+    /// Queues a reduction of segments. It fails as [`launch`](Self::launch) does, and with [`Error::NotAsPrepared`]
+    /// unless it was prepared for as many segments. Bad offsets are a fault, as in [`Device::reduce_segments`].
     pub fn launch_segments(
         &self,
         op: &Op,
@@ -128,7 +135,7 @@ impl<T: DeviceValue, Op: Reduction<T>> Prepared<T, Op> {
         self.call.launch_segments(op, input, offsets, output)
     }
 
-    /// The same call, in a form that borrows nothing of the operator's.
+    /// Returns the same call, in a form that borrows nothing of the operator's.
     pub fn untyped(self) -> PreparedCall {
         self.call
     }
@@ -159,8 +166,12 @@ impl PreparedCall {
         })
     }
 
-    /// Queues the reduction. It fails if the operator's type or the arrays are not like those that it was prepared
-    /// with. Each `closure!` in the source has a type of its own, so make the operator in one function.
+    /// Queues the reduction.
+    ///
+    /// It fails with [`Error::NotAsPrepared`] if the kind of call or the operator's type is not the prepared one, or
+    /// the arrays differ from the prepared ones in kind, shape, strides or alignment. Otherwise it fails [as any call
+    /// can](crate::Device#errors). Each `closure!` in the source has a type of its own, so make the operator in one
+    /// function.
     pub fn launch<I: Input, Op: Reduction<I::Item>>(
         &self,
         op: &Op,
@@ -173,7 +184,8 @@ impl PreparedCall {
         unsafe { self.run(&Erased::new::<I::Item, Op>(op), operands) }
     }
 
-    /// The same for a reduction of segments.
+    /// Queues a reduction of segments. It fails as [`launch`](Self::launch) does, and with [`Error::NotAsPrepared`]
+    /// unless it was prepared for as many segments. Bad offsets are a fault, as in [`Device::reduce_segments`].
     pub fn launch_segments<I: Input, Op: Reduction<I::Item>>(
         &self,
         op: &Op,

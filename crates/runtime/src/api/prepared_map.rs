@@ -13,7 +13,8 @@ use crate::call::{Operands, Operator, Over};
 use crate::error::Error;
 
 impl Device {
-    /// Prepares [`map_into`](Self::map_into), for [`PreparedCall::launch_map`]. Nothing is read or written yet.
+    /// Plans and compiles [`map_into`](Self::map_into), and returns it ready for [`PreparedCall::launch_map`].
+    /// Nothing is read or written yet. It fails as that call would before it runs.
     pub fn prepare_map<I: Input, F: DeviceFn<I::Item>>(
         &self,
         f: &F,
@@ -24,7 +25,8 @@ impl Device {
         PreparedCall::new(self, &Operator::mapping::<I::Item, _>(&op), &inputs, Over::Map, &outputs)
     }
 
-    /// Prepares [`map_in_place`](Self::map_in_place), for [`PreparedCall::launch_map_in_place`].
+    /// Returns [`map_in_place`](Self::map_in_place) ready for [`PreparedCall::launch_map_in_place`]. It fails as that
+    /// call would before it runs.
     pub fn prepare_map_in_place<D: InPlace, F: DeviceFn<D::Item, Out = D::Replacement>>(
         &self,
         f: &F,
@@ -35,7 +37,8 @@ impl Device {
         PreparedCall::new(self, &Operator::mapping::<D::Item, _>(&op), &inputs, Over::Map, &outputs)
     }
 
-    /// Prepares [`reduce_then_map_into`](Self::reduce_then_map_into), for [`PreparedCall::launch_reduce_then_map`].
+    /// Returns [`reduce_then_map_into`](Self::reduce_then_map_into) ready for
+    /// [`PreparedCall::launch_reduce_then_map`]. It fails as that call would before it runs.
     pub fn prepare_reduce_then_map<I: Input, Op: Reduction<I::Item>, F: DeviceFn<(I::Item, Op::Out)>>(
         &self,
         op: &Op,
@@ -56,8 +59,8 @@ impl Device {
         )
     }
 
-    /// Prepares [`reduce_then_map_in_place`](Self::reduce_then_map_in_place), for
-    /// [`PreparedCall::launch_reduce_then_map_in_place`].
+    /// Returns [`reduce_then_map_in_place`](Self::reduce_then_map_in_place) ready for
+    /// [`PreparedCall::launch_reduce_then_map_in_place`]. It fails as that call would before it runs.
     pub fn prepare_reduce_then_map_in_place<D, Op, F>(
         &self,
         op: &Op,
@@ -83,8 +86,8 @@ impl Device {
 }
 
 impl PreparedCall {
-    /// As [`launch`](Self::launch), for a map. Its outputs must also be aligned to 16 bytes as those that it was
-    /// prepared with were.
+    /// Queues a map. It fails as [`launch`](Self::launch) does, and here the outputs too must be aligned to 16 bytes
+    /// as the prepared ones were.
     pub fn launch_map<I: Input, F: DeviceFn<I::Item>>(
         &self,
         f: &F,
@@ -97,7 +100,7 @@ impl PreparedCall {
         unsafe { self.run(&Erased::mapping::<I::Item, _>(&op), operands) }
     }
 
-    /// The same in place.
+    /// Queues a map in place. It fails as [`launch_map`](Self::launch_map) does.
     pub fn launch_map_in_place<D: InPlace, F: DeviceFn<D::Item, Out = D::Replacement>>(
         &self,
         f: &F,
@@ -110,7 +113,8 @@ impl PreparedCall {
         unsafe { self.run(&Erased::mapping::<D::Item, _>(&op), operands) }
     }
 
-    /// The same for a reduction and then a map, over the axes that it was prepared for.
+    /// Queues a reduction and then a map, over the axes that it was prepared for. It fails as
+    /// [`launch_map`](Self::launch_map) does.
     pub fn launch_reduce_then_map<I: Input, Op: Reduction<I::Item>, F: DeviceFn<(I::Item, Op::Out)>>(
         &self,
         op: &Op,
@@ -126,7 +130,7 @@ impl PreparedCall {
         unsafe { self.run(&Erased::mapping::<I::Item, _>(&op), operands) }
     }
 
-    /// The same in place.
+    /// Queues a reduction and then a map in place. It fails as [`launch_map`](Self::launch_map) does.
     pub fn launch_reduce_then_map_in_place<D, Op, F>(
         &self,
         op: &Op,

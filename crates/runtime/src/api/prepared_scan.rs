@@ -16,8 +16,8 @@ use crate::call::{Along, Operands, Operator, Over, Scan};
 use crate::error::Error;
 
 impl Device {
-    /// Prepares [`scan_into`](Self::scan_into), for [`PreparedCall::launch_scan`]. Nothing is read or written yet. It
-    /// fails as that call would.
+    /// Plans and compiles [`scan_into`](Self::scan_into), and returns it ready for [`PreparedCall::launch_scan`].
+    /// Nothing is read or written yet. It fails as that call would before it runs.
     pub fn prepare_scan<I: Input, Op: Reduction<I::Item>>(
         &self,
         op: &Op,
@@ -28,7 +28,8 @@ impl Device {
         self.prepare_scan_over(op, &input, everything(scan), output)
     }
 
-    /// The same for [`scan_axis_into`](Self::scan_axis_into).
+    /// Returns [`scan_axis_into`](Self::scan_axis_into) ready for [`PreparedCall::launch_scan`]. It fails as that
+    /// call would before it runs.
     pub fn prepare_scan_axis<I: Input, Op: Reduction<I::Item>>(
         &self,
         op: &Op,
@@ -40,8 +41,8 @@ impl Device {
         self.prepare_scan_over(op, &input, along_axis(axis, scan), output)
     }
 
-    /// Prepares [`scan_segments_into`](Self::scan_segments_into), for [`PreparedCall::launch_scan_segments`] with any
-    /// offsets that are as many and of the same type.
+    /// Returns [`scan_segments_into`](Self::scan_segments_into) ready for [`PreparedCall::launch_scan_segments`],
+    /// with any offsets that are as many and of the same type. It fails as that call would before it runs.
     pub fn prepare_scan_segments<I: Input, Op: Reduction<I::Item>, O: Integer>(
         &self,
         op: &Op,
@@ -53,7 +54,8 @@ impl Device {
         self.prepare_scan_over(op, &input, in_segments::<O>(&input_parts(&offsets), scan), output)
     }
 
-    /// Prepares [`scan_axis_in_place`](Self::scan_axis_in_place), for [`PreparedCall::launch_scan_in_place`].
+    /// Returns [`scan_axis_in_place`](Self::scan_axis_in_place) ready for [`PreparedCall::launch_scan_in_place`]. It
+    /// fails as that call would before it runs.
     pub fn prepare_scan_axis_in_place<D: InPlace, Op: Reduction<D::Item, Out = D::Replacement>>(
         &self,
         op: &Op,
@@ -66,7 +68,8 @@ impl Device {
         PreparedCall::new(self, &Operator::new::<D::Item, Op>(op), &inputs, along_axis(axis, scan), &outputs)
     }
 
-    /// Prepares [`scan_axis_from`](Self::scan_axis_from), for [`PreparedCall::launch_scan_from`].
+    /// Returns [`scan_axis_from`](Self::scan_axis_from) ready for [`PreparedCall::launch_scan_from`]. It fails as
+    /// that call would before it runs.
     #[allow(clippy::too_many_arguments, reason = "it has those of the call")]
     pub fn prepare_scan_axis_from<I: Input, Op: Reduction<I::Item>>(
         &self,
@@ -96,7 +99,8 @@ impl Device {
 }
 
 impl PreparedCall {
-    /// As [`launch_map`](Self::launch_map), for a scan of every element or along an axis.
+    /// Queues a scan of every element, or along the axis that it was prepared for. It fails as
+    /// [`launch_map`](Self::launch_map) does.
     pub fn launch_scan<I: Input, Op: Reduction<I::Item>>(
         &self,
         op: &Op,
@@ -108,7 +112,7 @@ impl PreparedCall {
         unsafe { self.run_scan(&op, &input_parts(&input), (None, None), &mapped_parts(&mut output)) }
     }
 
-    /// The same in place.
+    /// Queues a scan in place. It fails as [`launch_map`](Self::launch_map) does.
     pub fn launch_scan_in_place<D: InPlace, Op: Reduction<D::Item, Out = D::Replacement>>(
         &self,
         op: &Op,
@@ -120,7 +124,9 @@ impl PreparedCall {
         unsafe { self.run_scan(&Erased::scanning::<D::Item, Op>(op), &inputs, (None, None), &outputs) }
     }
 
-    /// The same for segments.
+    /// Queues a scan of segments. It fails as [`launch_map`](Self::launch_map) does, and with
+    /// [`Error::NotAsPrepared`] unless the offsets have the prepared number and type. Bad offsets are a fault, as in
+    /// [`Device::scan_segments`].
     pub fn launch_scan_segments<I: Input, Op: Reduction<I::Item>, O: Integer>(
         &self,
         op: &Op,
@@ -134,7 +140,8 @@ impl PreparedCall {
         unsafe { self.run_scan(&op, &input_parts(&input), side, &mapped_parts(&mut output)) }
     }
 
-    /// The same from carries.
+    /// Queues a scan from carries. It fails as [`launch_map`](Self::launch_map) does, and with
+    /// [`Error::NotAsPrepared`] unless the carries have the prepared shape and strides.
     pub fn launch_scan_from<I: Input, Op: Reduction<I::Item>>(
         &self,
         op: &Op,

@@ -36,10 +36,11 @@ pub(super) fn carrying<'a>(
 }
 
 impl Device {
-    /// Queues a scan of every element, in row-major order. Output `i` is what [`reduce`](Self::reduce) gives for the
-    /// prefix that `scan` names, and under [`Order::Pairwise`](crate::Order::Pairwise) has its very bits.
+    /// Queues a scan of every element, in row-major order, and returns a new buffer with a result for each. Result
+    /// `i` is what [`reduce`](Self::reduce) gives for the prefix that `scan` names, and under
+    /// [`Order::Pairwise`](crate::Order::Pairwise) has its very bits.
     ///
-    /// It fails as `reduce` does. A panic in the operator is reported when the output is read.
+    /// It fails [as any call can](crate::Device#errors).
     ///
     /// ```
     /// use redop::ops::{Max, Sum};
@@ -60,7 +61,8 @@ impl Device {
         self.scan_into_new(op, &input, everything(scan))
     }
 
-    /// [`scan`](Self::scan), into an output that the caller has. It fails unless that has a place for each element.
+    /// [`scan`](Self::scan), into an output that the caller has. It fails as that does, or if the output does not
+    /// have exactly one place for each element.
     pub fn scan_into<I: Input, Op: Reduction<I::Item>>(
         &self,
         op: &Op,
@@ -71,7 +73,8 @@ impl Device {
         self.scan_over(op, &input, everything(scan), output)
     }
 
-    /// [`scan`](Self::scan), with each result replacing its element.
+    /// [`scan`](Self::scan), with each result replacing its element. It fails as that does. After a fault, the
+    /// elements are valid but meaningless.
     pub fn scan_in_place<D: InPlace, Op: Reduction<D::Item, Out = D::Replacement>>(
         &self,
         op: &Op,
@@ -81,8 +84,10 @@ impl Device {
         self.scan_over_in_place(op, data, everything(scan))
     }
 
-    /// Queues a scan of each row along `axis`. The results are row-major in the input's shape. It fails if the input
-    /// has no such axis.
+    /// Queues a scan of each row along `axis`, and returns a new buffer of the results, row-major in the input's
+    /// shape.
+    ///
+    /// It fails with [`Error::NoSuchAxis`] for a bad axis, and [as any call can](crate::Device#errors).
     pub fn scan_axis<I: Input, Op: Reduction<I::Item>>(
         &self,
         op: &Op,
@@ -93,7 +98,8 @@ impl Device {
         self.scan_into_new(op, &input, along_axis(axis, scan))
     }
 
-    /// [`scan_axis`](Self::scan_axis), into an output that the caller has.
+    /// [`scan_axis`](Self::scan_axis), into an output that the caller has. It fails as that does, or if the output
+    /// does not have exactly one place for each element.
     pub fn scan_axis_into<I: Input, Op: Reduction<I::Item>>(
         &self,
         op: &Op,
@@ -105,7 +111,7 @@ impl Device {
         self.scan_over(op, &input, along_axis(axis, scan), output)
     }
 
-    /// [`scan_axis`](Self::scan_axis), with each result replacing its element.
+    /// [`scan_axis`](Self::scan_axis), with each result replacing its element. It fails as that does.
     pub fn scan_axis_in_place<D: InPlace, Op: Reduction<D::Item, Out = D::Replacement>>(
         &self,
         op: &Op,
@@ -116,10 +122,12 @@ impl Device {
         self.scan_over_in_place(op, data, along_axis(axis, scan))
     }
 
-    /// Queues a scan of each segment `offsets[i]..offsets[i + 1]` of the input's row-major elements. An element that
-    /// is in no segment gets the result for no elements.
+    /// Queues a scan of each segment `offsets[i]..offsets[i + 1]` of the input's row-major elements, and returns a
+    /// new buffer with a result for each element. One that is in no segment gets the result for no elements.
     ///
-    /// Offsets must not be negative, decrease or pass the end. A GPU reports that when the output is read.
+    /// It fails with [`Error::BadOffsetsLayout`] if the offsets are empty or not contiguous in memory, and [as any
+    /// call can](crate::Device#errors). Offsets that decrease or pass the end are the fault [`Error::BadOffsets`],
+    /// and negative ones [`Error::NegativeOffset`]. A GPU reports those when the results are read.
     pub fn scan_segments<I: Input, Op: Reduction<I::Item>, O: Integer>(
         &self,
         op: &Op,
@@ -130,7 +138,8 @@ impl Device {
         self.scan_into_new(op, &input, in_segments::<O>(&input_parts(&offsets), scan))
     }
 
-    /// [`scan_segments`](Self::scan_segments), into an output that the caller has.
+    /// [`scan_segments`](Self::scan_segments), into an output that the caller has. It fails as that does, or if the
+    /// output does not have exactly one place for each element.
     pub fn scan_segments_into<I: Input, Op: Reduction<I::Item>, O: Integer>(
         &self,
         op: &Op,
@@ -142,7 +151,7 @@ impl Device {
         self.scan_over(op, &input, in_segments::<O>(&input_parts(&offsets), scan), output)
     }
 
-    /// [`scan_segments`](Self::scan_segments), with each result replacing its element.
+    /// [`scan_segments`](Self::scan_segments), with each result replacing its element. It fails as that does.
     pub fn scan_segments_in_place<D: InPlace, Op: Reduction<D::Item, Out = D::Replacement>, O: Integer>(
         &self,
         op: &Op,
@@ -154,9 +163,11 @@ impl Device {
     }
 
     /// [`scan_into`](Self::scan_into) for one chunk of a longer sequence. It goes on from `carry`, which stands for
-    /// all earlier elements, and stores in `last` the carry for the next chunk. Indices and counts go on too.
+    /// all earlier elements, and stores in `last` the carry for the next chunk. Indices and counts go on too. The
+    /// first chunk has no carry, and the last one may [`Discard`] its own.
     ///
-    /// The first chunk has no carry, and the last one may [`Discard`] its own. It fails unless each has one value.
+    /// It fails as that call does, with [`Error::WrongCarries`] unless `carry` has one value, and with
+    /// [`Error::WrongOutputLength`] unless `last` has one place.
     ///
     /// ```
     /// use redop::ops::Mean;
@@ -182,8 +193,11 @@ impl Device {
         self.scan_carrying(op, &input, (Along::Everything, scan), carry, output, last)
     }
 
-    /// The same for [`scan_axis_into`](Self::scan_axis_into). Each row has a carry, and they are row-major over the
-    /// other axes. It fails unless those that it starts from are contiguous.
+    /// [`scan_from`](Self::scan_from) for each row along `axis`. Each row has a carry, and they are row-major over
+    /// the other axes.
+    ///
+    /// It fails as [`scan_axis_into`](Self::scan_axis_into) does, with [`Error::WrongCarries`] unless `carries` is
+    /// contiguous and has one value for each row, and if `last` does not have one place for each.
     #[allow(clippy::too_many_arguments, reason = "it has those of `scan_from`, and the axis")]
     pub fn scan_axis_from<I: Input, Op: Reduction<I::Item>>(
         &self,
@@ -198,7 +212,8 @@ impl Device {
         self.scan_carrying(op, &input, (Along::Axis(axis), scan), carries, output, last)
     }
 
-    /// How [`scan_axis`](Self::scan_axis) would run. It prints as one line.
+    /// Returns how [`scan_axis`](Self::scan_axis) would run, which prints as one line. It fails as
+    /// [`plan`](Self::plan) does.
     pub fn plan_scan<I: Input, Op: Reduction<I::Item>>(
         &self,
         op: &Op,

@@ -16,9 +16,10 @@ const BLOCK_BYTES: usize = 16 << 20;
 /// After this many blocks their results are merged into one, which is kept on the host.
 const BLOCKS_PER_GROUP: usize = 1 << 10;
 
-/// A reduction that takes its input in chunks of any lengths, in bounded memory. [`Device::streaming`]
-/// makes one. After an error from `push` or `push_device`, every later call returns that error, unless it
-/// was the chunk that was refused.
+/// A reduction that takes its input in chunks of any lengths, in bounded memory. [`Device::streaming`] makes one.
+///
+/// An error from `push` or `push_device` ends it, and every later call returns that error. The exceptions are a chunk
+/// that is refused and a call during a capture, which change nothing.
 ///
 /// ```
 /// use redop::ops::ArgMax;
@@ -44,7 +45,8 @@ pub struct Streaming<T: DeviceValue, Op: Reduction<T>> {
 }
 
 impl Device {
-    /// Starts a reduction of data that will be pushed in chunks, and may be larger than the device.
+    /// Returns a reduction of data that will be pushed in chunks, and may be larger than the device. It fails as
+    /// [`zeros`](Self::zeros) does. The operator is checked and compiled when the first elements are reduced.
     pub fn streaming<T: DeviceValue, Op: Reduction<T>>(&self, op: &Op) -> Result<Streaming<T, Op>, Error> {
         let second = self.with_new_stream()?;
         Ok(Streaming {
@@ -62,12 +64,15 @@ impl Device {
 }
 
 impl<T: DeviceValue, Op: Reduction<T>> Streaming<T, Op> {
-    /// The elements pushed so far.
+    /// The number of elements pushed so far.
     pub fn count(&self) -> u64 {
         self.blocks_done * self.block_len as u64 + self.staged as u64
     }
 
     /// Takes in the next elements from the host. On a GPU it returns while they are still being reduced.
+    ///
+    /// It fails with [`Error::Capturing`] in a capture, and [as any call can](crate::Device#errors). Elements are
+    /// reduced in blocks, so a fault may come from a later push, or from [`finish`](Self::finish).
     pub fn push(&mut self, mut chunk: &[T]) -> Result<(), Error> {
         self.unless_failed(|this| {
             while !chunk.is_empty() {
@@ -81,8 +86,11 @@ impl<T: DeviceValue, Op: Reduction<T>> Streaming<T, Op> {
         })
     }
 
-    /// Takes in the next elements from a buffer or a contiguous view on the device. Whole blocks are reduced
-    /// where they lie.
+    /// Takes in the next elements from a buffer or a contiguous view on the device. Whole blocks are reduced where
+    /// they lie.
+    ///
+    /// It refuses a chunk with [`Error::WrongDevice`] or [`Error::NotContiguous`], and otherwise fails as
+    /// [`push`](Self::push) does.
     pub fn push_device(&mut self, chunk: impl Single<Element = T>) -> Result<(), Error> {
         let View { memory, layout, .. } = chunk.array();
         self.devices[0].check_owns(memory)?;
@@ -108,7 +116,8 @@ impl<T: DeviceValue, Op: Reduction<T>> Streaming<T, Op> {
         })
     }
 
-    /// Waits, and gives the result for everything that was pushed.
+    /// Waits, and returns the result for everything that was pushed. It fails with the error that ended a push, if
+    /// there was one, and as [`Device::reduce`] does.
     pub fn finish(mut self) -> Result<Op::Out, Error> {
         self.unless_failed(|this| {
             if this.staged > 0 {

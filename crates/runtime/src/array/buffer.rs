@@ -51,39 +51,55 @@ impl<T: DeviceValue> Buffer<T> {
         self.len() == 0
     }
 
-    /// Waits for the buffer's pending work, and copies it to the host. If a call that it was computed from
-    /// found a fault on the GPU, this returns that fault.
+    /// Waits for the buffer's pending work, and returns a copy of its elements. It fails with:
+    ///
+    /// - the [fault](crate::Device#errors) that a GPU found in a call that they were computed from, or
+    ///   [`Error::Collective`] if that call was a collective;
+    /// - [`Error::Capturing`] if it would have to wait for a stream that is being captured, and
+    ///   [`Error::GraphNotLaunched`] if a graph that has not yet run computes them;
+    /// - [`Error::OutOfMemory`] if the host has no room, and [`Error::Driver`] if the driver fails.
     pub fn to_vec(&self) -> Result<Vec<T>, Error> {
         self.whole().copy_to_host()
     }
 
-    /// Waits for the buffer's pending work, and returns the fault that [`to_vec`](Self::to_vec) would.
+    /// Waits for the buffer's pending work, and copies nothing. It fails as [`to_vec`](Self::to_vec) does.
     pub fn wait(&self) -> Result<(), Error> {
         self.slice(..0)?.copy_to_host().map(drop)
     }
 
-    /// A one-dimensional view of a range of elements.
+    /// Returns a one-dimensional view of a range of elements. It fails with [`Error::SliceOutOfRange`] if the range
+    /// runs backwards or passes the end.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T>, Error> {
         Ok(View::new(self.memory(), Layout::slice(range, self.len())?))
     }
 
-    /// A row-major view of all the elements.
+    /// Returns a row-major view of all the elements.
+    ///
+    /// It fails with [`Error::WrongElementCount`] unless the shape holds exactly as many, and with
+    /// [`Error::TooManyDimensions`] or [`Error::ShapeTooLarge`] past [`MAX_DIMENSIONS`](crate::MAX_DIMENSIONS) or
+    /// [`MAX_ELEMENTS`](crate::MAX_ELEMENTS).
     pub fn view(&self, shape: &[usize]) -> Result<View<'_, T>, Error> {
         Ok(View::new(self.memory(), Layout::row_major(shape, self.len())?))
     }
 
-    /// A view with any offset and strides, in elements. A stride may be zero or negative.
+    /// Returns a view with any offset and strides, in elements. A stride may be zero or negative.
+    ///
+    /// It fails with [`Error::WrongStrideCount`] unless each axis has one stride, with [`Error::ViewOutOfBounds`] if
+    /// an element would be outside the buffer, and past the limits of [`view`](Self::view).
     pub fn strided(&self, offset: usize, shape: &[usize], strides: &[isize]) -> Result<View<'_, T>, Error> {
         Ok(View::new(self.memory(), Layout::strided(offset, shape, strides, self.len())?))
     }
 
-    /// A range of elements, as an output.
+    /// Returns a range of elements, as an output. It fails as [`slice`](Self::slice) does.
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>, Error> {
         let len = self.len();
         Ok(ViewMut::new(self.memory_mut(), Layout::slice(range, len)?, len))
     }
 
-    /// `len` elements that are `stride` apart, as an output. The stride may be negative.
+    /// Returns `len` elements that are `stride` apart, as an output. The stride may be negative.
+    ///
+    /// It fails with [`Error::OverlappingOutput`] if the stride is 0 and there are several, and as
+    /// [`strided`](Self::strided) does.
     pub fn strided_mut(&mut self, offset: usize, len: usize, stride: isize) -> Result<ViewMut<'_, T>, Error> {
         if stride == 0 && len > 1 {
             return Err(Error::OverlappingOutput { len });
@@ -92,13 +108,15 @@ impl<T: DeviceValue> Buffer<T> {
         Ok(ViewMut::new(self.memory_mut(), Layout::strided(offset, &[len], &[stride], all)?, all))
     }
 
-    /// A row-major view of all the elements, as an output.
+    /// Returns a row-major view of all the elements, as an output. It fails as [`view`](Self::view) does.
     pub fn view_mut(&mut self, shape: &[usize]) -> Result<ViewMut<'_, T>, Error> {
         self.whole_mut().reshape(shape)
     }
 
-    /// An output with any offset and strides, in elements. It fails unless each stride steps past all the elements
-    /// that the smaller ones reach, so no two elements overlap.
+    /// Returns an output with any offset and strides, in elements.
+    ///
+    /// It fails as [`strided`](Self::strided) does, and with [`Error::OverlappingLayout`] unless each stride steps
+    /// past all the elements that the smaller ones reach, so that no two elements overlap.
     pub fn strided_view_mut(
         &mut self,
         offset: usize,

@@ -25,12 +25,13 @@ impl<'a, T: DeviceValue> View<'a, T> {
         Self { memory, layout, elements: PhantomData }
     }
 
-    /// A row-major view of a host slice.
+    /// Returns a row-major view of a host slice. It fails as [`Buffer::view`](crate::Buffer::view) does.
     pub fn of_slice(values: &'a [T], shape: &[usize]) -> Result<Self, Error> {
         Ok(Self::new(Memory::of_slice(values), Layout::row_major(shape, values.len())?))
     }
 
-    /// A view of a host slice with any offset and strides, in elements.
+    /// Returns a view of a host slice with any offset and strides, in elements. It fails as
+    /// [`Buffer::strided`](crate::Buffer::strided) does.
     pub fn of_slice_strided(
         values: &'a [T],
         offset: usize,
@@ -55,24 +56,34 @@ impl<'a, T: DeviceValue> View<'a, T> {
         self.len() == 0
     }
 
-    /// The same elements, with axis `i` of the result being axis `axes[i]` of this view.
+    /// Returns a view of the same elements, whose axis `i` is axis `axes[i]` of this one.
+    ///
+    /// It fails with [`Error::NoSuchAxis`], [`Error::RepeatedAxis`] or [`Error::IncompletePermutation`] unless `axes`
+    /// names each axis once.
     pub fn permute(&self, axes: &[usize]) -> Result<Self, Error> {
         Ok(Self::new(self.memory, self.layout.permuted(axes)?))
     }
 
-    /// The elements whose position along `axis` is in `range`. It fails if there is no such axis or range.
+    /// Returns a view of the elements whose position along `axis` is in `range`. It fails with [`Error::NoSuchAxis`]
+    /// for a bad axis, and [`Error::SliceOutOfRange`] for a range that is not within it.
     pub fn narrow(&self, axis: usize, range: impl RangeBounds<usize>) -> Result<Self, Error> {
         Ok(Self::new(self.memory, self.layout.narrowed(axis, range)?))
     }
 
-    /// The same elements in the same row-major order, with another shape. Nothing is copied, so it fails if no
-    /// strides describe that, as when the axes of a transposed view would have to be merged.
+    /// Returns a view of the same elements in the same row-major order, with another shape.
+    ///
+    /// It refuses a shape as [`Buffer::view`](crate::Buffer::view) does. Nothing is copied, so it also fails with
+    /// [`Error::CannotReshape`] if no strides describe the result, as when the axes of a transposed view would have
+    /// to be merged.
     pub fn reshape(&self, shape: &[usize]) -> Result<Self, Error> {
         Ok(Self::new(self.memory, self.layout.reshaped(shape)?))
     }
 
-    /// The view repeated to fill `shape`, by NumPy's rule and with no copy. The two shapes are lined up at their
-    /// ends, and it fails unless each of this view's axes has the wanted length, or length 1.
+    /// Returns the view repeated to fill `shape`, by NumPy's rule and with no copy.
+    ///
+    /// The two shapes are lined up at their ends. It fails with [`Error::CannotBroadcast`] unless each of this view's
+    /// axes then meets one of its own length, or has length 1. It also fails past the limits of
+    /// [`Buffer::view`](crate::Buffer::view).
     pub fn broadcast_to(&self, shape: &[usize]) -> Result<Self, Error> {
         Ok(Self::new(self.memory, self.layout.broadcast(shape)?))
     }

@@ -31,7 +31,7 @@ impl<'a, T: DeviceValue> ViewMut<'a, T> {
         Self { memory, is_whole: layout.len() == of_len, layout, elements: PhantomData }
     }
 
-    /// A row-major view of a host slice.
+    /// Returns a row-major view of a host slice. It fails as [`Buffer::view`](crate::Buffer::view) does.
     pub fn of_slice(values: &'a mut [T], shape: &[usize]) -> Result<Self, Error> {
         let layout = Layout::row_major(shape, values.len())?;
         Ok(Self::new(Memory::Host(values.as_mut_ptr().cast()), layout, values.len()))
@@ -52,18 +52,21 @@ impl<'a, T: DeviceValue> ViewMut<'a, T> {
         self.len() == 0
     }
 
-    /// The same elements, with axis `i` of the result being axis `axes[i]` of this view.
+    /// Returns a view of the same elements, whose axis `i` is axis `axes[i]` of this one. It fails as
+    /// [`View::permute`](crate::View::permute) does.
     pub fn permute(self, axes: &[usize]) -> Result<Self, Error> {
         Ok(Self { layout: self.layout.permuted(axes)?, ..self })
     }
 
-    /// The elements whose position along `axis` is in `range`. It fails if there is no such axis or range.
+    /// Returns a view of the elements whose position along `axis` is in `range`. It fails as
+    /// [`View::narrow`](crate::View::narrow) does.
     pub fn narrow(self, axis: usize, range: impl RangeBounds<usize>) -> Result<Self, Error> {
         let layout = self.layout.narrowed(axis, range)?;
         Ok(Self { is_whole: self.is_whole && layout.len() == self.len(), layout, ..self })
     }
 
-    /// The same elements in the same row-major order, with another shape. It fails if no strides describe that.
+    /// Returns a view of the same elements in the same row-major order, with another shape. It fails as
+    /// [`View::reshape`](crate::View::reshape) does.
     pub fn reshape(self, shape: &[usize]) -> Result<Self, Error> {
         Ok(Self { layout: self.layout.reshaped(shape)?, ..self })
     }

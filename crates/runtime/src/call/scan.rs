@@ -19,12 +19,12 @@ pub struct Scan {
 }
 
 impl Scan {
-    /// Output `i` is the result of elements 0 to `i`.
+    /// The scan whose output `i` is the result of elements 0 to `i`.
     pub const fn inclusive() -> Self {
         Self { is_exclusive: false, is_reversed: false }
     }
 
-    /// Output `i` is the result of the elements before `i`, so the first is the result of none.
+    /// The scan whose output `i` is the result of the elements before `i`, so the first is the result of none.
     pub const fn exclusive() -> Self {
         Self { is_exclusive: true, is_reversed: false }
     }

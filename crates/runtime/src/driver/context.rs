@@ -34,7 +34,8 @@ pub struct Target {
 }
 
 impl Target {
-    /// An H100 is `Target::new(90, 132)`.
+    /// Returns a kind of GPU: an H100 is `Target::new(90, 132)`. The number of multiprocessors is clamped to between
+    /// 1 and 65,536, and the architecture is checked only when a kernel is compiled.
     pub fn new(architecture: u32, multiprocessors: u32) -> Self {
         Self { architecture, multiprocessors: multiprocessors.clamp(1, 1 << 16) }
     }

@@ -30,12 +30,18 @@ fn disk() -> Result<&'static Disk, Error> {
     DISK.as_ref().map_err(Clone::clone)
 }
 
-/// Looks at the folder.
+/// Returns the folder, and what it holds. One that does not exist yet holds nothing.
+///
+/// It fails with [`Error::Cache`] if the folder cannot be read, or another user can write to it. It also does if
+/// there is no default folder and none is named, or `REDOP_CACHE_MIB` is not a whole number.
 pub fn usage() -> Result<Usage, Error> {
     disk()?.usage()
 }
 
 /// Removes every entry from the folder, and nothing else. Kernels that are loaded stay so.
+///
+/// It fails with [`Error::Cache`] if the folder cannot be read or an entry removed, and for the settings that
+/// [`usage`] refuses.
 pub fn clear() -> Result<(), Error> {
     disk()?.clear()
 }
@@ -72,7 +78,10 @@ pub(crate) fn cubin(kernel: &KernelSource, architecture: u32) -> Result<(Vec<u8>
 }
 
 impl KernelSource {
-    /// Puts it in the [`cache`](crate::cache) on disk, unless it is there.
+    /// Compiles it for sm_`architecture` into the [`cache`](crate::cache) on disk, unless it is there. With
+    /// `REDOP_CACHE_MIB=0` nothing is stored.
+    ///
+    /// It fails as [`compile`](Self::compile) does, and with [`Error::Cache`] if the kernel cannot be stored.
     pub fn compile_into_cache(&self, architecture: u32) -> Result<(), Error> {
         cubin(self, architecture)?.1
     }

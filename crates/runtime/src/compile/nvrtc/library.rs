@@ -36,7 +36,10 @@ pub struct Compiled {
 }
 
 impl KernelSource {
-    /// Compiles it with NVRTC, for sm_`architecture`.
+    /// Compiles it with NVRTC for sm_`architecture`, and returns the code and the log. It uses no GPU and no cache.
+    ///
+    /// It fails with [`Error::Compile`], which has the log, if NVRTC rejects the source. With no NVRTC for that
+    /// architecture, it fails as [`inspect::nvrtc`](crate::inspect::nvrtc) does.
     pub fn compile(&self, architecture: u32) -> Result<Compiled, Error> {
         let mut request = Request::new(self, architecture);
         request.options.push("--ptxas-options=-v".into());
