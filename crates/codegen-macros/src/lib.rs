@@ -21,24 +21,36 @@ use quote::ToTokens;
 use syn::parse_macro_input;
 
 /// Declares a reduction operator that runs on the CPU and the GPU.
+///
+/// It expands to an `impl Reduction`, and for a function also to a unit struct. It does not compile on any other item,
+/// with an unknown option, or if a body is outside the supported Rust.
 #[proc_macro_attribute]
 pub fn reduction_op(options: TokenStream, item: TokenStream) -> TokenStream {
     reduction_op::expand(options.into(), parse_macro_input!(item)).into()
 }
 
 /// Makes a function, an `impl` block or a trait callable from operators.
+///
+/// It expands to the item, and a hidden description of each function. It does not compile on any other item, or if a
+/// body is outside the supported Rust.
 #[proc_macro_attribute]
 pub fn device_fn(options: TokenStream, item: TokenStream) -> TokenStream {
     device_fn::expand(options.into(), parse_macro_input!(item)).into()
 }
 
 /// Lets a struct or an enum live on the GPU.
+///
+/// It expands to an `impl DeviceValue`. That does not compile unless the type is `Copy`, and every field is a device
+/// value.
 #[proc_macro_derive(DeviceValue)]
 pub fn device_value(item: TokenStream) -> TokenStream {
     derive::expand(&parse_macro_input!(item)).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// Makes a device function from a closure.
+///
+/// It expands to a value that implements `DeviceFn`. It does not compile if a parameter has no type, a captured variable
+/// is not a device value, or the body is outside the supported Rust.
 #[proc_macro]
 pub fn closure(closure: TokenStream) -> TokenStream {
     closure::expand(&parse_macro_input!(closure)).into()

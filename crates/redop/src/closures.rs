@@ -42,7 +42,7 @@ pub trait DeviceFn<In>: DeviceValue {
     /// The result.
     type Out: DeviceValue;
 
-    /// Calls the function.
+    /// Returns the function's value for `x`.
     fn call(&self, x: In) -> Self::Out;
 }
 

@@ -7,7 +7,8 @@ use crate::{DeviceValue, device_fn};
 /// A way to reduce elements of type `T`. Implement it under [`#[reduction_op]`](macro@crate::reduction_op).
 ///
 /// The operator's fields are kernel arguments, so a new value compiles nothing. An operator only ever sees
-/// real elements and its own identity, never padding.
+/// real elements and its own identity, never padding. If a method panics, the call that runs the operator fails with
+/// `redop-runtime`'s `Error::Panicked`, on either device.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot reduce elements of type `{T}`",
     note = "an operator is an `impl Reduction<{T}>` under `#[reduction_op]`"
@@ -30,17 +31,18 @@ pub trait Reduction<T: DeviceValue>: DeviceValue {
     /// The partial result of one element, at position `index` among those being reduced.
     fn lift(&self, x: T, index: u64) -> Self::Acc;
 
-    /// Joins two partial results. It must be associative, up to rounding.
+    /// Returns the partial result of `left`'s elements followed by `right`'s. It must be associative, up to rounding.
     fn combine(&self, left: Self::Acc, right: Self::Acc) -> Self::Acc;
 
-    /// Turns the partial result of all `count` elements into the result.
+    /// Returns the result, from the partial result of all `count` elements.
     fn finish(&self, acc: Self::Acc, count: u64) -> Self::Out;
 
-    /// Takes in consecutive elements at once. By default: a tree over the pack, then one `combine`; or one
-    /// element after another, for an accumulator of over 256 bytes.
+    /// Takes a *pack* of consecutive elements into `acc` at once. The first of them has the index `first_index`. By
+    /// default it makes a tree over the pack and then one `combine`, or goes one element after another for an
+    /// accumulator of over 256 bytes.
     ///
-    /// Override it where a pack allows a shortcut. `N` is a power of two from 1 to 64. If the operator is
-    /// `commutative`, `acc` may already hold later elements.
+    /// Override it where a pack allows a shortcut. It must agree with `lift` and `combine`. `N` is a power of two
+    /// from 1 to 64. If the operator is `commutative`, `acc` may already hold later elements.
     #[inline(always)]
     fn fold<const N: usize>(&self, acc: &mut Self::Acc, pack: [T; N], first_index: u64) {
         fold_by_tree(self, acc, pack, first_index);

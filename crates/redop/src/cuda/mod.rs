@@ -27,8 +27,11 @@ pub const HEADERS: &[(&str, &str)] = &[
     ("redop/math.cuh", include_str!("../../include/redop/math.cuh")),
 ];
 
-/// The CUDA source of `op` on elements of type `T`, to read or to snapshot. An overridden `fold` is shown
-/// for a pack of 4. The text may change in any release.
+/// Returns the CUDA source of `op` on elements of type `T`, to read or to snapshot. An overridden `fold` is shown for
+/// a pack of 4. The text may change in any release.
+///
+/// It fails if the operator, or a function that it calls, has no translation. The [`TranslateError`] names that
+/// function. A first call on a GPU would fail in the same way.
 ///
 /// ```
 /// let source = redop::cuda::source::<f32, _>(&redop::ops::Sum)?;

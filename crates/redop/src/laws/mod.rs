@@ -55,24 +55,25 @@ enum Trial {
 }
 
 impl Laws {
-    /// 500 cases from seed 0, with a tolerance of 1e-4.
+    /// Returns the default check: 500 cases from seed 0, with a tolerance of 1e-4.
     pub fn new() -> Self {
         Self { seed: 0, cases: 500, tolerance: 1e-4 }
     }
 
-    /// Draws other cases.
+    /// Returns the check with another seed, which draws other cases.
     #[must_use]
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 
-    /// Sets the number of random sequences.
+    /// Returns the check with this number of random sequences.
     #[must_use]
     pub fn cases(self, cases: usize) -> Self {
         Self { cases, ..self }
     }
 
-    /// Sets how far floats in two results may differ, as a share of the largest among them and the elements.
+    /// Returns the check with another tolerance: how far floats in two results may differ, as a share of the largest
+    /// among them and the elements.
     #[must_use]
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
@@ -80,9 +81,12 @@ impl Laws {
 
     /// Tries every law on sequences drawn from `samples`. Results are compared after `finish`.
     ///
+    /// It fails with a [`Violation`] for the first law that it finds broken. An operator that has no translation to
+    /// CUDA can still pass, so call [`cuda::source`](crate::cuda::source) too.
+    ///
     /// # Panics
     ///
-    /// If `samples` is empty, since the check would then pass for any operator.
+    /// If `samples` is empty, since the check would then pass for any operator. A panic in the operator is not caught.
     pub fn check<T: DeviceValue, Op: Reduction<T>>(&self, op: &Op, samples: &[T]) -> Result<(), Violation> {
         assert!(!samples.is_empty(), "`Laws::check` needs at least one sample");
         let comparison = Comparison::new(op, self.tolerance);

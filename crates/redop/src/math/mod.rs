@@ -1,7 +1,8 @@
 //! Functions for operators: exact extremes, portable `exp` and `ln`, fast approximations, and reductions
 //! of a pack that use the GPU's packed instructions.
 //!
-//! Only the functions named `_approx` can differ between the CPU and the GPU.
+//! Only the functions named `_approx` can differ between the CPU and the GPU. None of them panics. A *pack* is an
+//! array of 1 to 1,024 items, and any other length does not build.
 
 pub(crate) mod exponents;
 mod intrinsics;

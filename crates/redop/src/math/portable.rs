@@ -45,7 +45,8 @@ pub fn exp<T: Float>(x: T) -> T {
     exp_real(x.convert::<T::Real>()).convert()
 }
 
-/// `ln x` within 1 ulp, with the same bits on every device. A narrow float is computed in `f32`.
+/// `ln x` within 1 ulp, with the same bits on every device. A narrow float is computed in `f32`. It is negative
+/// infinity for a zero, and NaN for a negative `x`.
 #[device_fn]
 pub fn ln<T: Float>(x: T) -> T {
     ln_real(x.convert::<T::Real>()).convert()

@@ -10,22 +10,23 @@ use crate::{DeviceValue, Reduction, Scalar, reduction_op};
 /// Methods that wrap an operator. They are apart from [`Reduction`], whose element type is not yet known
 /// where they are called.
 pub trait ReductionExt: DeviceValue {
-    /// Converts the result, as [`Scalar::convert`] does.
+    /// Returns an operator whose result is converted to `U`, as [`Scalar::convert`] does.
     fn cast<U: Scalar>(self) -> Cast<Self, U> {
         Cast { op: self, target: PhantomData }
     }
 
-    /// Reduces `map(x)` for each element `x`.
+    /// Returns an operator that reduces `map(x)` for each element `x`.
     fn map_input<F: SomeDeviceFn>(self, map: F) -> MapInput<Self, F> {
         MapInput { op: self, map }
     }
 
-    /// Leaves the elements that fail a test out of the result and the count. The rest keep their indices.
+    /// Returns an operator that leaves the elements that fail `keeps` out of the result and the count. The rest keep
+    /// their indices.
     fn filter_input<F: SomeDeviceFn>(self, keeps: F) -> FilterInput<Self, F> {
         FilterInput { op: self, keeps }
     }
 
-    /// Gives `map(result)`.
+    /// Returns an operator whose result is `map(result)`.
     fn map_output<F: SomeDeviceFn>(self, map: F) -> MapOutput<Self, F> {
         MapOutput { op: self, map }
     }

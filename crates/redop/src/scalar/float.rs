@@ -15,7 +15,7 @@ macro_rules! float_trait {
         /// `f32`, `f64`, `f16`, `bf16`, `F8E4M3` or `F8E5M2`.
         ///
         /// On a narrow type, a method that its own crate has is that method. Any other is computed in `f32`
-        /// and rounded back.
+        /// and rounded back. Only [`clamp`](Self::clamp) can panic, as [`f32::clamp`] does.
         pub trait Float: Number + Neg<Output = Self> {
             /// Infinity. E4M3 has none, and gives its greatest value.
             const INFINITY: Self = Self::HIGHEST;
@@ -51,7 +51,7 @@ macro_rules! float_trait {
                 if size_of::<Self>() == 8 { self.to_f64().powi(power).convert() } else { self.to_f32().powi(power).convert() }
             }
 
-            /// Clears the sign.
+            /// The value with its sign cleared.
             #[inline(always)]
             fn abs(self) -> Self {
                 self.copysign(Self::ONE)

@@ -9,6 +9,9 @@ use super::Number;
 macro_rules! int_trait {
     ($($name:ident($($arg:ident: $ty:ty),*) -> $out:ty;)*) => {
         /// A signed or unsigned integer of up to 128 bits.
+        ///
+        /// Each method is the type's own method of that name, and returns what that does. So a division or a remainder
+        /// by zero panics, as do a logarithm of a number that is not positive and the root of a negative one.
         pub trait Int:
             Number
             + Ord

@@ -49,7 +49,8 @@ pub trait Scalar:
     /// Whether this is a floating-point type.
     const IS_FLOAT: bool;
 
-    /// Converts as `as` does. A narrow float is rounded once, to nearest; fp8 saturates; `bool` is `!= 0`.
+    /// Returns the value as a `U`, as `as` does, and never fails. A narrow float is rounded once, to nearest; fp8
+    /// saturates; `bool` is `!= 0`.
     #[inline(always)]
     fn convert<U: Scalar>(self) -> U {
         // An infinite E5M2 would saturate on its way back to its own type.
@@ -61,25 +62,25 @@ pub trait Scalar:
         U::from_exact(self.to_exact())
     }
 
-    /// Converts to `f32`.
+    /// The value as an `f32`, as [`convert`](Self::convert) gives it.
     #[inline(always)]
     fn to_f32(self) -> f32 {
         self.convert()
     }
 
-    /// Converts to `f64`.
+    /// The value as an `f64`, as [`convert`](Self::convert) gives it.
     #[inline(always)]
     fn to_f64(self) -> f64 {
         self.convert()
     }
 
-    /// Converts from `f32`, as [`convert`](Self::convert) does.
+    /// An `f32` as this type, as [`convert`](Self::convert) gives it.
     #[inline(always)]
     fn from_f32(value: f32) -> Self {
         value.convert()
     }
 
-    /// Converts from `f64`, as [`convert`](Self::convert) does.
+    /// An `f64` as this type, as [`convert`](Self::convert) gives it.
     #[inline(always)]
     fn from_f64(value: f64) -> Self {
         value.convert()
