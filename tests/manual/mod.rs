@@ -9,6 +9,7 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    architecture: "docs/architecture.md",
     arrays: "docs/arrays.md",
     collectives: "docs/collectives.md",
     deployment: "docs/deployment.md",
