@@ -53,3 +53,21 @@ fn a_fault_on_the_cpu_reaches_every_process() {
         }
     });
 }
+
+/// The timeout is longer than the test may take. Rank 1 never calls, and another thread aborts while rank 2 waits.
+#[test]
+fn an_abort_on_the_cpu_ends_every_wait() {
+    on_three(600, |mut comm| {
+        if comm.rank() == 1 {
+            return;
+        }
+        if comm.rank() == 2 {
+            let handle = comm.abort_handle();
+            std::thread::spawn(move || {
+                std::thread::sleep(Duration::from_millis(100));
+                handle.abort();
+            });
+        }
+        assert_eq!(comm.barrier(), Err(Error::Aborted { rank: 2 }));
+    });
+}

@@ -2,13 +2,14 @@
 
 use std::any::TypeId;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use redop::__private::OperatorInfo;
 use redop_runtime::{Device, Order};
 use rustc_hash::FxHashMap;
 
 use crate::algorithm::Algorithm;
+use crate::bootstrap::Alarm;
 use crate::config::Config;
 use crate::counters::Counter;
 use crate::cpu_processes::Mailroom;
@@ -55,12 +56,15 @@ pub struct Known {
 pub struct AbortHandle {
     rank: usize,
     group: Arc<Group>,
+    /// If the ranks are processes on the CPU.
+    alarm: Option<Weak<Alarm>>,
 }
 
 impl AbortHandle {
     /// Every rank's waiting, queued and later calls fail with [`Error::Aborted`].
     pub fn abort(&self) {
         self.group.fail(Error::Aborted { rank: self.rank });
+        self.alarm.iter().filter_map(Weak::upgrade).for_each(|alarm| alarm.ring());
     }
 }
 
@@ -141,7 +145,8 @@ impl Communicator {
 
     /// A handle that another thread can abort with, while this one is in a call.
     pub fn abort_handle(&self) -> AbortHandle {
-        AbortHandle { rank: self.rank, group: self.group.clone() }
+        let alarm = self.mailroom.as_ref().map(|mailroom| Arc::downgrade(&mailroom.alarm));
+        AbortHandle { rank: self.rank, group: self.group.clone(), alarm }
     }
 
     /// Waits, and gives the totals of each primitive that has run on this rank. There are none unless

@@ -1,11 +1,12 @@
 //! Ranks that are processes on the CPU. They swap their elements as they joined: through files, slowly.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::bootstrap::{Bootstrap, Directory, Rounds};
+use crate::bootstrap::{Alarm, Bootstrap, Directory, Rounds};
 use crate::error::Error;
 use crate::fingerprint::Fingerprint;
 
@@ -14,20 +15,21 @@ use crate::fingerprint::Fingerprint;
 enum Note {
     Elements { fingerprint: [u64; Fingerprint::WORDS], bytes: Vec<u8> },
     Failed { cause: String },
-    Aborted,
 }
 
 pub struct Mailroom {
     /// None once the peers know of a failure, or cannot be told.
     directory: Mutex<Option<Directory>>,
     timeout: Duration,
+    /// A rank rings it to abort.
+    pub alarm: Arc<Alarm>,
 }
 
 impl Mailroom {
     /// Waits until every rank has reached the folder.
     pub fn open(mut directory: Directory, timeout: Duration) -> Result<Self, Error> {
-        directory.all_gather(&[], timeout)?;
-        Ok(Self { directory: Mutex::new(Some(directory)), timeout })
+        let alarm = directory.set_alarm(timeout)?;
+        Ok(Self { directory: Mutex::new(Some(directory)), timeout, alarm })
     }
 
     /// Gives every rank's bytes, if their fingerprints agree.
@@ -35,7 +37,6 @@ impl Mailroom {
         let open = |(rank, note)| match note {
             Note::Elements { fingerprint, bytes } => Ok((Fingerprint::from_words(fingerprint), bytes)),
             Note::Failed { cause } => Err(Error::RankFailed { rank, cause }),
-            Note::Aborted => Err(Error::Aborted { rank }),
         };
         let mut directory = self.directory.lock();
         let own = Note::Elements { fingerprint: fingerprint.to_words(), bytes };
@@ -50,17 +51,15 @@ impl Mailroom {
 
     /// Tells the peers, which are making or will make the call that this rank could not, unless they know.
     pub fn report(&self, error: &Error) {
-        let note = if let Error::Aborted { .. } = error {
-            Note::Aborted
-        } else {
-            Note::Failed { cause: error.to_string() }
-        };
+        let note = Note::Failed { cause: error.to_string() };
         // If this fails they time out, which is all that could be done about it.
         let _ = self.directory.lock().take().map(|mut directory| self.swap(&mut directory, note));
     }
 
     fn swap(&self, directory: &mut Directory, own: Note) -> Result<Vec<Note>, Error> {
         let (rank, size) = (directory.rank(), directory.size());
-        Rounds::new(rank, size, &mut |bytes| directory.all_gather(bytes, self.timeout)).tell(Ok(own))
+        let notes =
+            Rounds::new(rank, size, &mut |bytes| directory.all_gather(bytes, self.timeout)).tell(Ok(own));
+        self.alarm.ringer().map_or(notes, |rank| Err(Error::Aborted { rank }))
     }
 }

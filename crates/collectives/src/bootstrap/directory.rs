@@ -8,10 +8,12 @@ use std::fs::{self, DirBuilder};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use super::alarm::Alarm;
 use super::interface::Bootstrap;
 use super::placement::Placement;
 use crate::error::Error;
@@ -31,6 +33,7 @@ pub struct Directory {
     /// Rank 0's token, once it is known.
     session: Option<u64>,
     round: u64,
+    alarm: Option<Arc<Alarm>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -58,13 +61,29 @@ impl Directory {
         Placement::check(rank, size)?;
         let folder = parent.join(format!("redop-{}-{:016x}", rustix::process::geteuid().as_raw(), hash(job)));
         let token = getrandom::u64().map_err(|error| Error::Bootstrap { cause: error.to_string() })?;
-        Ok(Self { folder, rank, size, token, session: None, round: 0 })
+        Ok(Self { folder, rank, size, token, session: None, round: 0, alarm: None })
     }
 
     /// Uses a folder inside `REDOP_MEET_DIR`, or else inside the temporary one.
     pub(crate) fn from_env(job: &str, rank: usize, size: usize) -> Result<Self, Error> {
         let parent = std::env::var_os("REDOP_MEET_DIR").filter(|folder| !folder.is_empty());
         Self::new(&parent.map_or_else(std::env::temp_dir, Into::into), job, rank, size)
+    }
+
+    /// Waits until every rank has an alarm. Once one rings, every wait ends as if it had timed out.
+    pub(crate) fn set_alarm(&mut self, timeout: Duration) -> Result<Arc<Alarm>, Error> {
+        let alarm = Arc::new(Alarm { folder: self.folder.clone(), rank: self.rank, size: self.size });
+        self.put(&Alarm::name(self.rank), &[]).map_err(|error| self.broken(&error))?;
+        self.all_gather(&[], timeout)?;
+        Ok(self.alarm.insert(alarm).clone())
+    }
+
+    fn is_over(&self, start: Instant, limit: Duration) -> bool {
+        start.elapsed() >= limit || self.alarm.as_ref().is_some_and(|alarm| alarm.ringer().is_some())
+    }
+
+    fn broken(&self, error: &io::Error) -> Error {
+        Error::Bootstrap { cause: format!("{:?}: {error}", self.folder) }
     }
 
     /// Makes a file appear whole. Another rank may remove the folder at any moment that it is empty.
@@ -149,7 +168,7 @@ impl Directory {
 
     fn follow(&self, answer: &[u8], answered: &mut Vec<u64>, timeout: Duration) -> io::Result<Verdict> {
         let start = Instant::now();
-        while start.elapsed() < timeout + GRACE {
+        while !self.is_over(start, timeout + GRACE) {
             self.answer(answer, answered)?;
             if let Some(verdict) = self.take_reply()? {
                 return Ok(verdict);
@@ -185,7 +204,7 @@ impl Directory {
                         all: heard.values().map(|heard| heard.1.clone()).collect(),
                     };
                 }
-                Some(rank) if start.elapsed() >= timeout => break Verdict::Missing(rank),
+                Some(rank) if self.is_over(start, timeout) => break Verdict::Missing(rank),
                 Some(_) => pause(start),
             }
         };
@@ -236,7 +255,7 @@ impl Directory {
             });
             let is_taken = || told.keys().all(|&token| !self.folder.join(reply(token)).exists());
             if linked.is_err()
-                || start.elapsed() >= if has_gathered { timeout } else { GRACE }
+                || self.is_over(start, if has_gathered { timeout } else { GRACE })
                 || (has_gathered && is_taken())
             {
                 break linked;
@@ -282,7 +301,7 @@ impl Bootstrap for Directory {
         }
         let _ = fs::remove_dir(&self.folder);
         self.round += 1;
-        match verdict.map_err(|error| Error::Bootstrap { cause: format!("{:?}: {error}", self.folder) })? {
+        match verdict.map_err(|error| self.broken(&error))? {
             Verdict::Gathered { session, all } => {
                 self.session = Some(session);
                 Ok(all)
