@@ -13,7 +13,13 @@ const BYTES: usize = 64 << 20;
 const CALLS: usize = 9;
 
 pub fn run(library: Option<PathBuf>) -> Result {
-    let mut comm = Communicator::from_env(Config::default())?;
+    // Less memory cuts the message into more stretches.
+    let memory_mib = std::env::var("REDOP_BENCH_MEMORY_MIB").ok();
+    let config = match &memory_mib {
+        Some(mib) => Config::default().with_memory_bytes(mib.parse::<u64>()? << 20),
+        None => Config::default(),
+    };
+    let mut comm = Communicator::from_env(config)?;
     if !matches!(comm.transport(), Transport::Network { .. }) {
         return Err(format!("the ranks are {}; give each its own REDOP_MACHINE", comm.transport()).into());
     }
@@ -57,7 +63,7 @@ pub fn run(library: Option<PathBuf>) -> Result {
         times[call % 3].extend((call >= 3).then(|| start.elapsed().as_secs_f64() * 1e6));
     }
     let step = std::env::var("NCCL_P2P_NET_CHUNKSIZE").unwrap_or("default".into());
-    let case = format!("network/{step}");
+    let case = memory_mib.map_or(format!("network/{step}"), |mib| format!("network/{step}, {mib} MiB"));
     let shares = swapped.to_vec()?;
     let summed = (0..part).map(|at| shares[at..].iter().step_by(part).sum()).collect();
     let found = [outputs[0].to_vec()?, outputs[1].to_vec()?, summed];

@@ -20,13 +20,13 @@ fn max_of(comm: &mut Communicator, len: usize) -> Result<(), Error> {
 }
 
 #[track_caller]
-fn assert_cause(result: Result<(), Error>, causes: &[&str]) {
+pub fn assert_cause(result: Result<(), Error>, causes: &[&str]) {
     let message = result.unwrap_err().to_string();
     assert!(causes.iter().any(|cause| message.contains(cause)), "{causes:?}: {message}");
 }
 
 #[reduction_op(identity = 1, commutative)]
-fn divide(a: u32, b: u32) -> u32 {
+pub fn divide(a: u32, b: u32) -> u32 {
     a / b
 }
 
@@ -112,6 +112,20 @@ fn a_process_is_killed_between_machines() {
 #[ignore = "needs a GPU"]
 fn a_process_drops_its_communicator() {
     loses_rank_1(&[0, 0], false, drop, &["rank 1 dropped"]);
+}
+
+/// A peer that comes more than two seconds later finds only that the connection has closed.
+#[test]
+#[ignore = "needs a GPU"]
+fn a_process_drops_its_communicator_between_machines() {
+    loses_rank_1(&[0, 1], false, drop, &["rank 1 dropped", "remote process exited", "a rank has died"]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_process_aborts_between_machines() {
+    let causes = ["rank 1 aborted", "remote process exited", "a rank has died"];
+    loses_rank_1(&[0, 0, 1], false, |comm| comm.abort(), &causes);
 }
 
 #[test]

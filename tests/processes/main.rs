@@ -3,8 +3,11 @@
 #[path = "../collectives/checks/mod.rs"]
 mod checks;
 mod faults;
+#[path = "../soundness/hold.rs"]
+mod hold;
 mod job;
 mod joining;
 mod on_cpu;
+mod queued;
 mod results;
 mod stand_in;

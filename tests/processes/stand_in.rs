@@ -67,6 +67,18 @@ fn ranks_that_share_a_gpu_are_refused_between_machines() {
     });
 }
 
+#[test]
+#[ignore = "needs the stand-in"]
+fn more_ranks_than_vote_directly_find_a_mismatch() {
+    run(&(0..17).collect::<Vec<_>>(), &[], None, || {
+        let mut comm = join();
+        comm.barrier().unwrap();
+        let mut buffer = comm.device().zeros::<u8>(1).unwrap();
+        let outcome = comm.broadcast(comm.rank() / 16, &mut buffer).and_then(|()| comm.synchronize());
+        assert!(matches!(outcome, Err(Error::Mismatch { rank: 16, .. })), "{outcome:?}");
+    });
+}
+
 /// Rank 0's kernel waits for rank 1, a load waits for that kernel, and any copy waits for the load.
 #[test]
 #[ignore = "needs the stand-in"]

@@ -134,6 +134,7 @@ impl Communicator {
             this.device.synchronize()?;
             this.check()?;
             this.gpu.iter_mut().for_each(GpuRank::pass);
+            this.network.iter_mut().for_each(Network::pass);
             Ok(())
         })
     }
@@ -167,7 +168,8 @@ impl Communicator {
 
     /// The fault so far, as this rank's GPU or the host has seen it.
     pub(crate) fn check(&self) -> Result<(), Error> {
-        self.gpu.as_ref().and_then(GpuRank::fault).map_or_else(|| self.group.check(), Err)
+        let on_network = || self.network.as_ref().and_then(Network::fault);
+        self.gpu.as_ref().and_then(GpuRank::fault).or_else(on_network).map_or_else(|| self.group.check(), Err)
     }
 
     /// Whatever stops this rank from doing its part must also stop those who wait for it.

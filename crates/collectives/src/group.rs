@@ -88,6 +88,11 @@ impl Group {
         self.state.lock().failure.clone()
     }
 
+    /// The one that a kernel has found, unless a host stopped it. It never calls the driver either.
+    pub fn kernel_fault(&self) -> Option<Error> {
+        self.statuses.iter().find_map(|status| status.fault())
+    }
+
     /// Whether the host or a kernel has found one. It never calls the driver either.
     pub fn has_failed(&self) -> bool {
         self.failure().is_some() || self.statuses.iter().any(|status| status.has_failed())

@@ -78,7 +78,9 @@ impl Communicator {
     pub fn barrier(&mut self) -> Result<(), Error> {
         self.poisoning(|this| {
             let mut nothing = zeros_outside_graph::<u64>(&this.device, 0)?;
-            this.in_place(Exchange::new(CallName::Barrier, Kind::AllGather), None, &Keep, &mut nothing)
+            this.in_place(Exchange::new(CallName::Barrier, Kind::AllGather), None, &Keep, &mut nothing)?;
+            // Programs rely on this to order what their hosts do, such as writing and reading a file.
+            if this.network.is_some() { this.synchronize() } else { Ok(()) }
         })
     }
 

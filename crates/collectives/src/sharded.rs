@@ -19,6 +19,7 @@ use crate::exchange::Exchange;
 use crate::fingerprint::{CallName, hash, hash_of_value};
 use crate::gpu::arguments::MergeWork;
 use crate::gpu::{SoloLaunch, SoloRunner, Work};
+use crate::network::Network;
 use crate::operators::Keep;
 use crate::parts::Lengths;
 use crate::plan::Kind;
@@ -191,7 +192,8 @@ impl Communicator {
         check_owns(&self.device, &operator, Operands::of(&call, &outputs))?;
         if let Some(queue) = queue(&self.device) {
             let solo = SoloRunner { queue: queue.clone(), tuning: self.topology.tuning };
-            let launch = SoloLaunch::MergeSubtrees(MergeWork { team_leaves: 0, count: total });
+            let has_failed = self.network.as_ref().map_or(0, Network::failure_address);
+            let launch = SoloLaunch::MergeSubtrees(MergeWork { has_failed, ..MergeWork::of(total) });
             // SAFETY: the types are those of the operator, and all else is checked above.
             return unsafe { solo.run(launch, &Work::new(&operator, &call, &outputs)) }.map(drop);
         }

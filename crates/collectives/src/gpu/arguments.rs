@@ -68,6 +68,9 @@ kernel_struct! {
     pub struct MergeWork {
         pub team_leaves: u64,
         pub count: u64,
+        pub own_share: u64,
+        pub own_place: u64,
+        pub has_failed: u64,
     }
 
     /// In elements.
@@ -97,6 +100,13 @@ pub struct Greeting<'a> {
     pub input: Option<InWindow<'a>>,
     pub output: Option<InWindow<'a>>,
     pub marks: [Mark; MAX_MARKS],
+}
+
+impl MergeWork {
+    /// For results that each come from `count` elements, and items that are all in the input.
+    pub fn of(count: u64) -> Self {
+        Self { team_leaves: 0, count, own_share: 0, own_place: u64::MAX, has_failed: 0 }
+    }
 }
 
 impl From<&std::ops::Range<u64>> for Range {

@@ -10,4 +10,5 @@ mod work;
 
 pub use rank::{CollectiveCall, GpuRank, Seat};
 pub use solo::{SoloLaunch, SoloRunner};
+pub use watches::Watches;
 pub use work::{Work, is_dense};

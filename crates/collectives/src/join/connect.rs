@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use redop_runtime::__private::{Queue, queue, with_new_stream};
 use redop_runtime::Device;
+use rustc_hash::FxHashSet;
 
 use super::hello::{self, Choice, Hello};
 use super::islands::{self, Member};
@@ -53,6 +54,12 @@ impl Roster {
         network::unique_id(self.rank)
     }
 
+    /// Whether any machine has several of the ranks.
+    fn shares_machines(&self) -> bool {
+        let machines: FxHashSet<_> = self.members.iter().map(|member| &member.hello.machine).collect();
+        machines.len() < self.members.len()
+    }
+
     fn needs_network(&self) -> bool {
         self.islands > 1
     }
@@ -100,7 +107,8 @@ fn connect_on_gpus(
 
     let peers = Peers::open(&queue.stream, &group, roster.rank, &ids[roster.members[0].rank]);
     let solo = SoloRunner { queue, tuning: roster.tuning };
-    let network = peers.and_then(|peers| Network::new(peers, &roster.teams, crews, solo, &config));
+    let network = peers
+        .and_then(|peers| Network::new(peers, &roster.teams, crews, solo, roster.shares_machines(), &config));
     let network = rounds.all_succeed(network)?;
     let transport = Transport::Network { islands: roster.islands, nccl: network.version() };
     let alone =

@@ -1,8 +1,8 @@
 //! Words in the host's memory through which a rank's kernels and the host tell each other of faults.
 
 use std::mem::offset_of;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -24,12 +24,14 @@ pub struct Status {
     timeout: Duration,
     /// The names of operators that can panic, by the number in their faults.
     operators: Mutex<FxHashMap<u32, String>>,
+    /// Why the host gave up, where it does so in place of a kernel.
+    cause: OnceLock<Error>,
 }
 
 impl Status {
     pub fn new(context: &Arc<Context>, ranks: Vec<usize>, timeout: Duration) -> Result<Self, Error> {
         let words = Retiring::new(Pinned::new(context, size_of::<HostWords>())?);
-        Ok(Self { words, ranks, timeout, operators: Mutex::default() })
+        Ok(Self { words, ranks, timeout, operators: Mutex::default(), cause: OnceLock::new() })
     }
 
     /// `offset` is that of a field of [`HostWords`].
@@ -50,6 +52,15 @@ impl Status {
 
     pub fn stop(&self) {
         self.word(offset_of!(HostWords, stop)).store(1, Ordering::Release);
+    }
+
+    /// Records a fault as a kernel would, in a status that no kernel writes. The first cause is the one that is kept.
+    pub fn give_up(&self, cause: Option<Error>) {
+        if let Some(cause) = cause {
+            self.cause.get_or_init(|| cause);
+        }
+        self.word(offset_of!(HostWords, fault)).store(Fault::stopped(0).to_word(), Ordering::Relaxed);
+        self.word(offset_of!(HostWords, failed)).store(1, Ordering::Release);
     }
 
     pub fn set_departed(&self, ranks: u32) {
@@ -73,7 +84,7 @@ impl Status {
         let rank = self.ranks.get(usize::from(fault.rank)).copied().unwrap_or(0);
         Some(match fault.cause {
             Cause::Timeout => Error::Timeout { rank, timeout: self.timeout },
-            Cause::Stopped => return None,
+            Cause::Stopped => return self.cause.get().cloned(),
             Cause::Departed => Error::Departed { rank },
             Cause::Mismatch => {
                 let all =

@@ -23,7 +23,7 @@ pub struct Operators<'a> {
 }
 
 /// Where the first elements of a job's one contiguous input and one contiguous output are. NCCL can use such
-/// *plain* arrays where they lie.
+/// *plain* arrays where they lie. Ranks may differ in this, so no message's size depends on it.
 #[derive(Clone, Copy)]
 pub struct Plain {
     pub input: u64,
@@ -39,13 +39,20 @@ impl Job<'_> {
         self.work.call.grouping()
     }
 
+    /// The address of the first element, if the input is one contiguous array.
+    pub fn plain_input(&self) -> Option<u64> {
+        let [input] = self.work.call.inputs else { return None };
+        let first = input.memory.allocation()?.address() + (input.layout.offset * input.bytes) as u64;
+        input.layout.is_contiguous().then_some(first)
+    }
+
     pub fn plain(&self) -> Option<Plain> {
-        let ([input], [output]) = (self.work.call.inputs, self.work.outputs) else { return None };
+        let [output] = self.work.outputs else { return None };
         let plain = Plain {
-            input: input.memory.allocation()?.address() + (input.layout.offset * input.bytes) as u64,
+            input: self.plain_input()?,
             output: output.memory.allocation()?.address()
                 + output.start as u64 * u64::from(output.piece.bytes),
         };
-        (input.layout.is_contiguous() && is_dense(self.work.call, self.work.outputs)).then_some(plain)
+        is_dense(self.work.call, self.work.outputs).then_some(plain)
     }
 }

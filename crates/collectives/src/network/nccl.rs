@@ -9,7 +9,7 @@ use redop_runtime::__private::{Stream, find_library};
 
 use crate::error::Error;
 
-/// It has communicators that do not block, and can be finalised.
+/// It has communicators that do not block.
 const OLDEST: c_int = 2_14_03;
 const IN_PROGRESS: c_int = 7;
 const BYTES: c_int = 1;
@@ -55,7 +55,6 @@ api! {
     get_unique_id = "ncclGetUniqueId"(*mut UniqueId) -> c_int;
     init = "ncclCommInitRankConfig"(*mut Handle, c_int, UniqueId, c_int, *mut Settings) -> c_int;
     get_state = "ncclCommGetAsyncError"(Handle, *mut c_int) -> c_int;
-    finalize = "ncclCommFinalize"(Handle) -> c_int;
     abort = "ncclCommAbort"(Handle) -> c_int;
     error_string = "ncclGetErrorString"(c_int) -> *const c_char;
     last_error = "ncclGetLastError"(Handle) -> *const c_char;
@@ -166,15 +165,13 @@ pub struct Arithmetic {
 }
 
 /// One thing for NCCL to do. Addresses are the GPU's.
-pub enum Transfer<'a> {
+pub enum Transfer {
     /// Sends and receives, all at once.
-    Swap { sends: &'a [Message], receives: &'a [Message] },
+    Swap { sends: Vec<Message>, receives: Vec<Message> },
     /// `bytes` from each rank.
     Gather { from: u64, to: u64, bytes: u64 },
     /// NCCL's own arithmetic, for `count` results on each rank.
     Reduce { from: u64, to: u64, count: u64, how: Arithmetic, scatters: bool },
-    /// Waits for NCCL's streams before the end. Its proxy thread may still have bytes to send.
-    Flush,
 }
 
 impl Arithmetic {
@@ -226,7 +223,7 @@ impl Comm {
         // SAFETY: as the caller promises. A group is always ended, and then reports what went wrong within it.
         let status = unsafe {
             match *transfer {
-                Transfer::Swap { sends, receives } => {
+                Transfer::Swap { ref sends, ref receives } => {
                     (api.group_start)();
                     for (function, messages) in [(api.send, sends), (api.receive, receives)] {
                         for &Message { peer, address, bytes } in messages {
@@ -242,7 +239,6 @@ impl Comm {
                     let reduce = if scatters { api.reduce_scatter } else { api.all_reduce };
                     reduce(from, to, count as usize, how.data_type, how.operation, comm, stream)
                 }
-                Transfer::Flush => (api.finalize)(comm),
             }
         };
         api.check(status).map(drop)

@@ -1,75 +1,69 @@
 //! The order of the steps of a collective over the network.
 //!
 //! A message crosses a *stretch* at a time: the same range of elements within every rank's part. A reduction
-//! reduces a stretch within the team, sends each part's partial result to its owner, and merges what comes. The
-//! next stretch is queued on the wire before one has left it, so the wire never waits for a kernel or for the host.
+//! reduces a stretch within the team, sends each part's partial result to its owner, and merges what comes.
 
 use super::routes::Routes;
 use super::steps::{Steps, Stretch};
+use super::teams::Turn;
 use super::wire::Ticket;
 use crate::error::Error;
 
 /// A stretch whose partial results are on the wire.
 struct InFlight {
     stretch: Stretch,
+    turn: Turn,
     ticket: Ticket,
-    /// The length of the share that comes from each team.
-    received: u64,
 }
 
-pub fn run(steps: &mut Steps, routes: Option<Routes>) -> Result<(), Error> {
+pub fn queue(steps: &mut Steps, routes: Option<Routes>) -> Result<(), Error> {
+    let mut stretches = steps.stretches();
     match routes {
-        Some(routes) => steps.stretches().try_for_each(|stretch| steps.route(&routes, stretch)),
-        None if steps.job.kind.reduces() => reduce(steps),
-        None => gather(steps),
+        Some(routes) => stretches.try_for_each(|stretch| steps.route(&routes, stretch)),
+        None if steps.stages.reduces_early => reduce_in_teams(steps),
+        None if steps.job.kind.reduces() => stretches.try_for_each(|stretch| reduce_elements(steps, stretch)),
+        None => stretches.try_for_each(|stretch| gather(steps, stretch)),
     }
 }
 
-fn gather(steps: &mut Steps) -> Result<(), Error> {
-    for stretch in steps.stretches() {
-        steps.stage_own_elements(stretch)?;
-        steps.checkpoint()?;
-        steps.gather_results(stretch)?;
-    }
-    Ok(())
+fn gather(steps: &Steps, stretch: Stretch) -> Result<(), Error> {
+    steps.stage_own_elements(stretch)?;
+    steps.gather_results(stretch)
 }
 
-/// Two stretches are under way at once, in the two halves of the stages. One is completed before the next but one
-/// takes its half.
-fn reduce(steps: &mut Steps) -> Result<(), Error> {
-    let mut on_wire = None;
-    for stretch in steps.stretches() {
-        let sent = send(steps, stretch)?;
-        if let Some(earlier) = on_wire.replace(sent) {
-            complete(steps, earlier)?;
-        }
-    }
-    if let Some(last) = on_wire {
-        complete(steps, last)?;
-    }
-    // An all-reduce has checked its last merge before gathering it.
-    if steps.job.kind.gathers() { Ok(()) } else { steps.checkpoint() }
-}
-
-fn send(steps: &mut Steps, stretch: Stretch) -> Result<InFlight, Error> {
+/// A merge takes little time beside the wire's, so the memory goes to long stretches and not to overlapping them.
+fn reduce_elements(steps: &mut Steps, stretch: Stretch) -> Result<(), Error> {
     let turn = steps.turn(stretch);
     if steps.stages.direct_input.is_none() {
         steps.pack(&turn)?;
-        steps.reduce_in_team(stretch, &turn)?;
     }
-    steps.checkpoint()?;
-    // SAFETY: the checkpoint has waited for the kernels that write or read this half. Nothing else uses it until
-    // `complete`, and after an error the wire is cut.
-    let ticket = unsafe { steps.start_swap(stretch, &turn) }?;
-    Ok(InFlight { stretch, ticket, received: turn.received })
+    // SAFETY: the swap is within the stages and the input, which the stream has been ordered for.
+    unsafe { steps.peers.wire.queue(&steps.swap(stretch, &turn)) }?;
+    complete(steps, stretch, &turn)
 }
 
-fn complete(steps: &mut Steps, InFlight { stretch, ticket, received }: InFlight) -> Result<(), Error> {
-    steps.peers.wire.finish(ticket)?;
-    steps.merge(stretch, received)?;
-    if steps.job.kind.gathers() {
-        steps.checkpoint()?;
-        steps.gather_results(stretch)?;
+/// The team reduces a stretch while the one before is on the wire, in the other half of the stages.
+fn reduce_in_teams(steps: &mut Steps) -> Result<(), Error> {
+    let mut on_wire = None;
+    for stretch in steps.stretches() {
+        let turn = steps.turn(stretch);
+        steps.pack(&turn)?;
+        steps.reduce_in_team(stretch, &turn)?;
+        // SAFETY: the swap is within this half, which nothing uses until it has landed. After an error the wire is cut.
+        let ticket = unsafe { steps.peers.wire.fork(&steps.swap(stretch, &turn)) }?;
+        if let Some(earlier) = on_wire.replace(InFlight { stretch, turn, ticket }) {
+            land(steps, earlier)?;
+        }
     }
-    Ok(())
+    on_wire.map_or(Ok(()), |last| land(steps, last))
+}
+
+fn land(steps: &mut Steps, InFlight { stretch, turn, ticket }: InFlight) -> Result<(), Error> {
+    steps.peers.wire.join(ticket)?;
+    complete(steps, stretch, &turn)
+}
+
+fn complete(steps: &mut Steps, stretch: Stretch, turn: &Turn) -> Result<(), Error> {
+    steps.merge(stretch, turn)?;
+    if steps.job.kind.gathers() { steps.gather_results(stretch) } else { Ok(()) }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::job::{Job, Plain};
-use super::nccl::Message;
+use super::nccl::{Message, Transfer};
 use crate::plan::{Kind, end_to_end};
 
 /// For each rank, what goes to it of this one's input, and what comes from it of the output.
@@ -45,10 +45,10 @@ impl Routes {
     }
 
     /// The sends and the receives of this rank, for arrays at these addresses whose elements have `bytes`.
-    pub fn messages(&self, rank: usize, Plain { input, output }: Plain, bytes: u64) -> [Vec<Message>; 2] {
+    pub fn swap(&self, rank: usize, Plain { input, output }: Plain, bytes: u64) -> Transfer {
         // In place, a rank's own part is already there.
         let stays = input + self.sent[rank].start * bytes == output + self.received[rank].start * bytes;
-        [(input, &self.sent), (output, &self.received)].map(|(first, ranges)| {
+        let [sends, receives] = [(input, &self.sent), (output, &self.received)].map(|(first, ranges)| {
             let wanted = ranges
                 .iter()
                 .enumerate()
@@ -59,6 +59,7 @@ impl Routes {
                 bytes: (range.end - range.start) * bytes,
             };
             wanted.map(message).collect()
-        })
+        });
+        Transfer::Swap { sends, receives }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use redop_runtime::__private::{Allocation, Stream};
 
-use super::job::{Job, Plain};
+use super::job::Job;
 use super::teams::Schedule;
 use crate::error::Error;
 
@@ -22,15 +22,17 @@ pub struct Staging {
 pub struct Stages {
     /// The most elements of a part in a stretch.
     pub chunk: u64,
-    /// The input's address, if elements are sent from there in place of accumulators.
+    /// Whether teams reduce, and send accumulators. Otherwise elements are sent.
+    pub reduces_early: bool,
+    /// The input's address, if a reduction's elements are sent from there.
     pub direct_input: Option<u64>,
     /// Of what is sent for one element.
     pub sent_bytes: usize,
     /// A stretch of every part of the input.
     pub packed: Allocation,
-    /// What this rank sends. Stretches use the two in turn.
+    /// The accumulators that this rank sends. Stretches use the two in turn.
     pub partials: [Allocation; 2],
-    /// A share from each team, likewise.
+    /// A share from each other team. Stretches use the two in turn if there are partials, and otherwise the first.
     pub received: [Allocation; 2],
     /// A stretch of results from each rank.
     pub gathered: Allocation,
@@ -46,31 +48,26 @@ impl Staging {
         })
     }
 
-    /// `plain` is given if every rank's job is.
-    pub fn stages(
-        &self,
-        job: &Job,
-        schedule: &Schedule,
-        plain: Option<Plain>,
-        is_routed: bool,
-    ) -> Result<Stages, Error> {
+    /// Every rank gets the same chunk, whatever its arrays.
+    pub fn stages(&self, job: &Job, schedule: &Schedule, is_routed: bool) -> Result<Stages, Error> {
         let operator = job.work.call.operator;
         let ranks = job.parts.lengths.len();
         let teams = schedule.sources.len();
         // With nobody to reduce with first, lifting an element would only copy it, or make it larger.
-        let is_worth_it = teams == ranks && (1..=operator.acc_size).contains(&operator.input_size);
-        let direct_input = plain.filter(|_| is_worth_it).map(|plain| plain.input);
-        let is_direct = direct_input.is_some();
-        let sent_bytes = if is_direct { operator.input_size } else { operator.acc_size.max(1) };
+        let sends_elements =
+            job.kind.reduces() && teams == ranks && (1..=operator.acc_size).contains(&operator.input_size);
+        let reduces_early = job.kind.reduces() && !sends_elements;
+        let direct_input = job.plain_input().filter(|_| sends_elements);
+        let sent_bytes = if sends_elements { operator.input_size } else { operator.acc_size.max(1) };
 
         // The bytes that each stage takes for each element of a stretch.
-        let reduces_early = job.kind.reduces() && !is_direct;
         let packed = if reduces_early || is_routed { ranks * operator.input_size } else { 0 };
         let partials = if reduces_early { schedule.most_carried * sent_bytes } else { 0 };
-        let received = if job.kind.reduces() { teams * sent_bytes } else { 0 };
+        let received = if job.kind.reduces() { (teams - 1) * sent_bytes } else { 0 };
+        let second_received = if reduces_early { received } else { 0 };
         let gathered = if job.kind.gathers() { ranks * operator.out_size.max(1) } else { 0 };
-        let chunk =
-            self.chunk(job.parts.longest, &[packed, partials, partials, received, received, gathered])?;
+        let all = [packed, partials, partials, received, second_received, gathered];
+        let chunk = self.chunk(job.parts.longest, &all)?;
 
         let mut next = 0;
         let mut take = |bytes_per_element: usize| {
@@ -79,13 +76,21 @@ impl Staging {
             // SAFETY: stages do not overlap, and the last call's were used on this stream.
             unsafe { self.memory.part(&self.stream, start) }
         };
+        let packed = match direct_input {
+            // Keeping room for this rank's sake would shorten the stretches of all those whose inputs are plain.
+            None if sends_elements => {
+                Allocation::new::<u8>(&self.stream, ranks * sent_bytes * chunk as usize)?
+            }
+            _ => take(packed),
+        };
         Ok(Stages {
             chunk,
+            reduces_early,
             direct_input,
             sent_bytes,
-            packed: take(packed),
+            packed,
             partials: [take(partials), take(partials)],
-            received: [take(received), take(received)],
+            received: [take(received), take(second_received)],
             gathered: take(gathered),
         })
     }

@@ -3,10 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use redop_runtime::__private::{
-    Allocation, Call, Grouping, InputPart, Layout, Memory, Mode, Operator, OutputPart, Over, Watch,
-};
-use redop_runtime::Order;
+use redop_runtime::__private::{Call, Grouping, Layout, Mode, OutputPart, Over, Watch};
 
 use super::job::{Job, Operators, Plain};
 use super::nccl::{Message, Transfer};
@@ -14,27 +11,11 @@ use super::peers::Peers;
 use super::routes::Routes;
 use super::stages::Stages;
 use super::teams::{Schedule, Turn};
-use super::wire::Ticket;
+use super::workshop::{Workshop, stage_as_input, stage_as_output};
 use crate::error::Error;
-use crate::gpu::arguments::{CopiedRange, CopyWork, MergeWork};
-use crate::gpu::{CollectiveCall, GpuRank, SoloLaunch, SoloRunner, Work};
-use crate::plan::{Kind, Plan, Request, Topology, Traits, end_to_end};
-
-/// This rank within one of its teams.
-pub struct Crew {
-    pub ranks: Vec<usize>,
-    pub gpu: GpuRank,
-    pub topology: Topology,
-}
-
-/// What a rank computes with, from one call to the next.
-pub struct Workshop {
-    pub solo: SoloRunner,
-    pub crews: Vec<Crew>,
-    /// What a kernel reads beside its arrays: a [`CopiedRange`] or a count of leaves, for up to each rank.
-    pub list: Allocation,
-    pub list_bytes: usize,
-}
+use crate::gpu::arguments::{CopiedRange, MergeWork};
+use crate::gpu::{CollectiveCall, SoloLaunch, Work};
+use crate::plan::{Kind, Plan, Request, Traits, end_to_end};
 
 /// The same elements of every part.
 #[derive(Clone, Copy)]
@@ -56,23 +37,14 @@ pub struct Steps<'a> {
     workshop: &'a Workshop,
     /// Of the job's input or output, whichever holds every rank's.
     parts: Vec<Range<u64>>,
-    /// The watches on those since the last checkpoint.
-    merges: Vec<Arc<dyn Watch>>,
-}
-
-fn stage_as_input(stage: &Allocation, layout: Layout, bytes: usize) -> [InputPart<'_>; 1] {
-    [InputPart { memory: Memory::Gpu(stage), layout, offset: 0, bytes: bytes.max(1) }]
-}
-
-fn stage_as_output(stage: &Allocation, start: u64, len: u64, bytes: usize) -> [OutputPart<'_>; 1] {
-    [OutputPart::dense(Memory::Gpu(stage), start as usize, len as usize, bytes.max(1))]
+    /// The watches on the merges so far, if they can panic.
+    pub merges: Vec<Arc<dyn Watch>>,
 }
 
 impl<'a> Steps<'a> {
     /// # Safety
     ///
-    /// The job's arrays must have its operator's types, and fit its lengths, which all
-    /// ranks have agreed on. The operators, the schedule and the stages must have been made for it.
+    /// The job's arrays must have its operator's types, and fit its lengths. The operators, the schedule and the stages must have been made for it.
     pub unsafe fn new(
         job: &'a Job<'a>,
         operators: &'a Operators<'a>,
@@ -88,31 +60,15 @@ impl<'a> Steps<'a> {
     pub fn stretches(&self) -> impl Iterator<Item = Stretch> + use<> {
         let longest = self.job.parts.longest;
         let chunk = self.stages.chunk;
+        let halves = if self.stages.reduces_early { 2 } else { 1 };
         (0..longest.div_ceil(chunk)).map(move |number| {
             let start = number * chunk;
-            Stretch { start, length: chunk.min(longest - start), half: number as usize % 2 }
+            Stretch { start, length: chunk.min(longest - start), half: number as usize % halves }
         })
     }
 
     pub fn turn(&self, stretch: Stretch) -> Turn {
         self.schedule.turn(self.peers.rank, &self.parts, &(stretch.start..stretch.start + stretch.length))
-    }
-
-    /// Waits for this rank's kernels. If the operator can panic, all ranks learn whether it has.
-    pub fn checkpoint(&mut self) -> Result<(), Error> {
-        self.peers.stream.synchronize()?;
-        let in_team = self.workshop.crews.iter().find_map(|crew| crew.gpu.fault());
-        let in_merge = self.merges.drain(..).find_map(|merge| merge.fault()).map(Error::from);
-        match in_team.or(in_merge).or_else(|| self.peers.group.check().err()) {
-            None if self.job.can_panic => self.peers.agree(self.job.fingerprint, false).map(drop),
-            None => Ok(()),
-            // A dead peer would never answer.
-            Some(error @ (Error::Timeout { .. } | Error::Departed { .. } | Error::Aborted { .. })) => {
-                Err(error)
-            }
-            Some(error) if self.job.can_panic => self.peers.dissent(&error).and(Err(error)),
-            Some(error) => Err(error),
-        }
     }
 
     /// From the input to `packed`, in the order of the members that will carry each range.
@@ -133,7 +89,10 @@ impl<'a> Steps<'a> {
         let team = &self.schedule.team;
         let position = team.iter().take_while(|&&member| member != self.peers.rank).count();
         let total = turn.lengths.iter().sum::<u64>() as usize;
-        let packed = stage_as_input(&self.stages.packed, Layout::flat(0, total), early.input_size);
+        // The vote deals with the input's faults. The kernel would make the host wait if there were many to watch.
+        // SAFETY: it is the same stage, on the same stream.
+        let unwatched = unsafe { self.stages.packed.part(&self.peers.wire.stream, 0) };
+        let packed = stage_as_input(&unwatched, Layout::flat(0, total), early.input_size);
         let partials =
             stage_as_output(&self.stages.partials[stretch.half], 0, turn.lengths[position], early.out_size);
         let call = Call::new(early, self.job.work.call.order, &packed, Over::Everything)?;
@@ -155,50 +114,67 @@ impl<'a> Steps<'a> {
         unsafe { crew.gpu.run(&self.peers.group, &collective) }
     }
 
-    /// From `partials`, or straight from the input, to the `received` of each part's owner.
-    ///
-    /// # Safety
-    ///
-    /// Nothing may use the stretch's half of those stages, or write the input, until the transfer has ended.
-    pub unsafe fn start_swap(&self, stretch: Stretch, turn: &Turn) -> Result<Ticket, Error> {
+    /// Each share that this rank carries, and the rank that it is for. That may be this one.
+    fn shares<'t>(&'t self, stretch: Stretch, turn: &'t Turn) -> impl Iterator<Item = Message> + 't {
         let size = self.stages.sent_bytes as u64;
-        let mut sends = Vec::new();
-        for (number, send) in turn.sends.iter().enumerate() {
+        let stage = match self.stages.reduces_early {
+            true => &self.stages.partials[stretch.half],
+            false => &self.stages.packed,
+        };
+        turn.sends.iter().enumerate().map(move |(number, send)| {
             let address = match self.stages.direct_input {
                 // A team of one sends every range that it would have packed.
                 Some(input) => input + turn.packed[number].start * size,
-                None => self.stages.partials[stretch.half].address() + send.range.start * size,
+                None => stage.address() + send.range.start * size,
             };
-            sends.push(Message { peer: send.to, address, bytes: (send.range.end - send.range.start) * size });
-        }
-        let share_bytes = turn.received * size;
-        let first_share = self.stages.received[stretch.half].address();
-        let receives: Vec<_> = ((0..).zip(&self.schedule.sources))
-            .map(|(team, source)| Message {
-                peer: source.rank,
-                address: first_share + team * share_bytes,
-                bytes: share_bytes,
-            })
-            .filter(|message| message.bytes > 0)
-            .collect();
-        // SAFETY: as the caller promises, and the ranges are within the stages or the input.
-        unsafe { self.peers.wire.start(&Transfer::Swap { sends: &sends, receives: &receives }) }
+            Message { peer: send.to, address, bytes: (send.range.end - send.range.start) * size }
+        })
     }
 
-    /// From `received`, which has a share of `length` from each team, to the output of a reduce-scatter or else to
-    /// this rank's place in `gathered`.
-    pub fn merge(&mut self, stretch: Stretch, length: u64) -> Result<(), Error> {
+    /// From the shares to the `received` of each part's owner. A rank's share of its own part stays where it is.
+    pub fn swap(&self, stretch: Stretch, turn: &Turn) -> Transfer {
+        let rank = self.peers.rank;
+        let bytes = turn.received * self.stages.sent_bytes as u64;
+        let first_share = self.stages.received[stretch.half].address();
+        let sources = self.schedule.sources.iter().filter(|source| source.rank != rank && bytes > 0);
+        Transfer::Swap {
+            sends: self.shares(stretch, turn).filter(|share| share.peer != rank).collect(),
+            receives: ((0..).zip(sources))
+                .map(|(place, source)| Message {
+                    peer: source.rank,
+                    address: first_share + place * bytes,
+                    bytes,
+                })
+                .collect(),
+        }
+    }
+
+    /// From this rank's own share and those in `received`, to the output of a reduce-scatter or else to this rank's
+    /// place in `gathered`.
+    pub fn merge(&mut self, stretch: Stretch, turn: &Turn) -> Result<(), Error> {
         let operator = self.job.work.call.operator;
-        let leaves: Vec<_> = self.schedule.sources.iter().map(|source| source.leaves).collect();
-        let work = MergeWork { team_leaves: self.workshop.list(&leaves)?, count: self.parts.len() as u64 };
-        let launch = if self.stages.direct_input.is_some() {
-            SoloLaunch::MergeRanks(work)
+        let rank = self.peers.rank;
+        let length = turn.received;
+        let Some(own_share) = self.shares(stretch, turn).find(|share| share.peer == rank) else {
+            return Ok(());
+        };
+        let sources = &self.schedule.sources;
+        let work = MergeWork {
+            own_share: own_share.address,
+            own_place: sources.iter().take_while(|source| source.rank != rank).count() as u64,
+            has_failed: self.peers.wire.line.status.mark()[0],
+            ..MergeWork::of(self.parts.len() as u64)
+        };
+        let launch = if self.stages.reduces_early {
+            let leaves: Vec<_> = sources.iter().map(|source| source.leaves).collect();
+            SoloLaunch::MergeTeams(MergeWork { team_leaves: self.workshop.list(&leaves)?, ..work })
         } else {
-            SoloLaunch::MergeTeams(work)
+            SoloLaunch::MergeRanks(work)
         };
 
+        // The layout counts the rank's own share, so the kernel does not reach its last column.
         let rows = length as usize;
-        let layout = Layout::strided(0, &[rows, leaves.len()], &[1, rows as isize], rows * leaves.len())?;
+        let layout = Layout::strided(0, &[rows, sources.len()], &[1, rows as isize], rows * sources.len())?;
         let shares = stage_as_input(&self.stages.received[stretch.half], layout, self.stages.sent_bytes);
         let call = Call::new(operator, self.job.work.call.order, &shares, Over::Axes(&[1]))?;
         let outputs = match self.job.kind.gathers() {
@@ -224,7 +200,7 @@ impl<'a> Steps<'a> {
         unsafe { self.workshop.copy(&self.operators.keep_input, self.job.work.call.inputs, &own, &[range]) }
     }
 
-    /// From every rank's place in `gathered` to the output. It follows a checkpoint.
+    /// From every rank's place in `gathered` to the output.
     pub fn gather_results(&self, stretch: Stretch) -> Result<(), Error> {
         let size = self.job.work.call.operator.out_size.max(1);
         let to = self.stages.gathered.address();
@@ -233,8 +209,8 @@ impl<'a> Steps<'a> {
             to,
             bytes: stretch.length * size as u64,
         };
-        // SAFETY: the stage has a chunk for each rank, and the rank's stream is idle.
-        unsafe { self.peers.wire.run(&transfer) }?;
+        // SAFETY: the stage has a chunk for each rank.
+        unsafe { self.peers.wire.queue(&transfer) }?;
 
         let ranges: Vec<_> = ((0..).zip(&self.parts))
             .map(|(rank, part)| CopiedRange {
@@ -250,9 +226,15 @@ impl<'a> Steps<'a> {
         unsafe { self.workshop.copy(&self.operators.keep_output, &gathered, &outputs, &ranges) }
     }
 
-    /// From the input to `packed`, across the wire to `gathered`, and from there to the output.
-    pub fn route(&mut self, routes: &Routes, stretch: Stretch) -> Result<(), Error> {
+    /// From the input across the wire to the output, by way of `packed` and `gathered` unless the arrays are plain.
+    pub fn route(&self, routes: &Routes, stretch: Stretch) -> Result<(), Error> {
+        let call = self.job.work.call;
+        let size = call.operator.input_size;
         let own = routes.within(stretch.start, stretch.length);
+        if let Some(plain) = self.job.plain() {
+            // SAFETY: the routes are within the arrays.
+            return unsafe { self.peers.wire.queue(&own.swap(self.peers.rank, plain, size as u64)) };
+        }
         let staged = own.spaced(stretch.length);
         let copied = |from: &[Range<u64>], to: &[Range<u64>]| -> Vec<_> {
             let range = |(from, to): (&Range<u64>, &Range<u64>)| CopiedRange {
@@ -262,17 +244,15 @@ impl<'a> Steps<'a> {
             };
             from.iter().zip(to).map(range).collect()
         };
-        let (call, len) = (self.job.work.call, self.parts.len() as u64 * stretch.length);
-        let (size, keep) = (call.operator.input_size, &self.operators.keep_input);
+        let len = self.parts.len() as u64 * stretch.length;
+        let keep = &self.operators.keep_input;
         let packed = stage_as_output(&self.stages.packed, 0, len, size);
         // SAFETY: the routes are within the input, and the stage has a chunk for each rank.
         unsafe { self.workshop.copy(keep, call.inputs, &packed, &copied(&own.sent, &staged.sent)) }?;
-        self.checkpoint()?;
 
         let stages = Plain { input: self.stages.packed.address(), output: self.stages.gathered.address() };
-        let [sends, receives] = &staged.messages(self.peers.rank, stages, size as u64);
-        // SAFETY: both stages have a chunk for each rank, and the rank's stream is idle.
-        unsafe { self.peers.wire.run(&Transfer::Swap { sends, receives }) }?;
+        // SAFETY: both stages have a chunk for each rank.
+        unsafe { self.peers.wire.queue(&staged.swap(self.peers.rank, stages, size as u64)) }?;
         let gathered = stage_as_input(&self.stages.gathered, Layout::flat(0, len as usize), size);
         // SAFETY: the routes are within the stage and the output.
         unsafe {
@@ -301,37 +281,5 @@ impl<'a> Steps<'a> {
             }
         }
         outputs
-    }
-}
-
-impl Workshop {
-    /// Puts up to a value for each rank where the next kernel can read them, and gives that address.
-    fn list<T: Copy>(&self, values: &[T]) -> Result<u64, Error> {
-        assert!(size_of_val(values) <= self.list_bytes);
-        let stream = &self.solo.queue.stream;
-        stream.context.bind()?;
-        // SAFETY: they fit, only this stream uses the memory, and calls between machines are never captured.
-        unsafe { stream.copy_from_host(self.list.address(), values, None) }?;
-        Ok(self.list.address())
-    }
-
-    /// # Safety
-    ///
-    /// `keep` must be `Keep` for the arrays' type, and each range within both arrays.
-    unsafe fn copy(
-        &self,
-        keep: &Operator,
-        inputs: &[InputPart],
-        outputs: &[OutputPart],
-        ranges: &[CopiedRange],
-    ) -> Result<(), Error> {
-        let call = Call::new(&keep.info, Order::Fastest, inputs, Over::Everything)?;
-        let launch = SoloLaunch::Copy {
-            list: CopyWork { ranges: self.list(ranges)? },
-            ranges: ranges.len() as u64,
-            longest: ranges.iter().map(|range| range.length).max().unwrap_or(0),
-        };
-        // SAFETY: as the caller promises.
-        unsafe { self.solo.run(launch, &Work::new(keep, &call, outputs)) }.map(drop)
     }
 }

@@ -180,12 +180,6 @@ extern "C" fn ncclCommGetAsyncError(comm: Handle, state: Out<Outcome>) -> Outcom
     Outcome::Success
 }
 
-/// What a transfer has written to a socket is delivered even if its process ends.
-#[unsafe(no_mangle)]
-extern "C" fn ncclCommFinalize(_comm: Handle) -> Outcome {
-    Outcome::Success
-}
-
 #[unsafe(no_mangle)]
 extern "C" fn ncclCommAbort(comm: Handle) -> Outcome {
     comm.lock().mesh = None;

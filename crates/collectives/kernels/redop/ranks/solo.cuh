@@ -10,6 +10,9 @@ namespace redop {
 struct MergeWork {
   const u64* team_leaves;  // Only `merge_teams` has them.
   u64 count;               // What `finish` is given.
+  const void* own_share;   // A column that is not in the input, since it did not cross the network.
+  u64 own_place;           // The columns before that one, which may be all.
+  const u64* has_failed;   // If there is one: whether the network has failed, so that the items are junk.
 };
 
 struct CopiedRange {
@@ -31,16 +34,22 @@ struct Subtree {
 
 // A thread takes a row of items that stand for subtrees, and rebuilds the pairwise tree above them.
 template <class Config, class Item, class Op, class SubtreeOf>
-void join_subtrees(const Op& op, const ProblemOf<Config>& problem, u64 count, SubtreeOf subtree_of) {
+void join_subtrees(const Op& op, const ProblemOf<Config>& problem, MergeWork work, SubtreeOf subtree_of) {
   const u64 number = u64(blockIdx.x) * blockDim.x + threadIdx.x;
   if (number >= problem.rows.value) return;
+  // It is the host's memory, so the load must be one that is cached.
+  if (work.has_failed != nullptr && *work.has_failed != 0) return;
   const auto row = Row<Config, Item>::number(problem, number);
+  const auto item = [&](u64 i) -> Item {
+    if (i == work.own_place) return static_cast<const Item*>(work.own_share)[number];
+    return row.item(i < work.own_place ? i : i - 1);
+  };
   // As in a binary counter, there is a subtree waiting for each set bit of `seen`.
   typename Op::Acc waiting[Config::depth];
   u64 seen = 0;
 #pragma unroll 1
   for (u64 i = 0; i < problem.length; ++i) {
-    auto [acc, leaves] = subtree_of(i, row.item(i));
+    auto [acc, leaves] = subtree_of(i, item(i));
     if (leaves == 0) continue;
     u32 level = rs::ilog2(leaves);
     for (; seen >> level & 1; ++level) acc = op.combine(waiting[level], acc);
@@ -51,20 +60,20 @@ void join_subtrees(const Op& op, const ProblemOf<Config>& problem, u64 count, Su
 #pragma unroll 1
   for (u64 rest = seen & (seen - 1); rest != 0; rest &= rest - 1)
     result = op.combine(waiting[rs::trailing_zeros(rest)], result);
-  store_value<Config>(problem, row.output, op.finish(result, count));
+  store_value<Config>(problem, row.output, op.finish(result, work.count));
 }
 
 // The operator is a `Merge`, whose accumulators know their counts.
 template <class Config, class Op>
 void merge_subtrees(const Op& op, const ProblemOf<Config>& problem, MergeWork work) {
-  join_subtrees<Config, typename Op::Acc>(op, problem, work.count,
+  join_subtrees<Config, typename Op::Acc>(op, problem, work,
                                           [](u64, const auto& acc) { return Subtree<Op>{acc, acc.count}; });
 }
 
 // Each item is a team's accumulator.
 template <class Config, class Op>
 void merge_teams(const Op& op, const ProblemOf<Config>& problem, MergeWork work) {
-  join_subtrees<Config, typename Op::Acc>(op, problem, work.count, [&](u64 team, const auto& acc) {
+  join_subtrees<Config, typename Op::Acc>(op, problem, work, [&](u64 team, const auto& acc) {
     return Subtree<Op>{acc, work.team_leaves[team]};
   });
 }
@@ -73,7 +82,7 @@ void merge_teams(const Op& op, const ProblemOf<Config>& problem, MergeWork work)
 template <class Config, class Op>
 void merge_ranks(const Op& op, const ProblemOf<Config>& problem, MergeWork work) {
   join_subtrees<Config, typename Op::In>(
-      op, problem, work.count, [&](u64 rank, const auto& x) { return Subtree<Op>{op.lift(x, rank), 1}; });
+      op, problem, work, [&](u64 rank, const auto& x) { return Subtree<Op>{op.lift(x, rank), 1}; });
 }
 
 // A thread loads `Config::copies` items before it stores any.
