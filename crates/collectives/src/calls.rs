@@ -13,8 +13,11 @@ use crate::parts::Lengths;
 use crate::plan::Kind;
 
 impl Communicator {
-    /// Each rank passes `n * size` elements, and gets `n`: rank `r` gets the element-wise reduction of
-    /// everyone's `r`-th part. Rank 0 is leftmost, and an element's index is its rank.
+    /// Each rank passes `n * size` elements, and gets `n`: rank `r` gets the element-wise reduction of everyone's
+    /// `r`-th part. Rank 0 is leftmost, and an element's index is its rank.
+    ///
+    /// It returns once it is queued, and fails as [any collective](Self#errors) does, or with [`Error::Indivisible`]
+    /// unless the elements divide among the ranks.
     pub fn reduce_scatter<I: Input, Op: Reduction<I::Item>>(
         &mut self,
         op: &Op,
@@ -25,6 +28,9 @@ impl Communicator {
     }
 
     /// The same with parts of these `lengths`, which every rank gives alike. A part may be empty.
+    ///
+    /// It returns once it is queued, and fails as [any collective](Self#errors) does, or with [`Error::WrongLengths`]
+    /// unless there is a length for each rank and they add up to the input's.
     pub fn reduce_scatter_uneven<I: Input, Op: Reduction<I::Item>>(
         &mut self,
         op: &Op,
@@ -36,11 +42,16 @@ impl Communicator {
     }
 
     /// Each rank passes `n` elements, and gets everyone's, in the order of ranks.
+    ///
+    /// It returns once it is queued, and fails as [any collective](Self#errors) does.
     pub fn all_gather<I: Input>(&mut self, input: I, output: impl Output<I::Item>) -> Result<(), Error> {
         self.apart(Exchange::new(CallName::AllGather, Kind::AllGather), &Keep, input, output)
     }
 
     /// The same where rank `r` passes `lengths[r]` elements, which may be none. Every rank gives the lengths alike.
+    ///
+    /// It returns once it is queued, and fails as [any collective](Self#errors) does, or with [`Error::WrongLengths`]
+    /// unless there is a length for each rank and this rank's is its input's.
     pub fn all_gather_uneven<I: Input>(
         &mut self,
         input: I,
@@ -51,6 +62,8 @@ impl Communicator {
     }
 
     /// Every rank gets the element-wise reduction of everyone's elements, with the same bits.
+    ///
+    /// It returns once it is queued, and fails as [any collective](Self#errors) does.
     pub fn all_reduce<I: Input, Op: Reduction<I::Item>>(
         &mut self,
         op: &Op,
@@ -60,8 +73,11 @@ impl Communicator {
         self.apart(Exchange::new(CallName::AllReduce, Kind::AllReduce), op, input, output)
     }
 
-    /// Only `root` gets the element-wise reduction of everyone's elements. The other ranks' outputs are left alone, and
-    /// may be [`Discard`](redop_runtime::Discard). It fails if there is no such rank.
+    /// Only `root` gets the element-wise reduction of everyone's elements. The other ranks' outputs are left alone,
+    /// and may be [`Discard`](redop_runtime::Discard).
+    ///
+    /// It returns once it is queued, and fails as [any collective](Self#errors) does, or with [`Error::NoSuchRank`]
+    /// if `root` is not a rank.
     pub fn reduce<I: Input, Op: Reduction<I::Item>>(
         &mut self,
         op: &Op,
@@ -77,15 +93,20 @@ impl Communicator {
         })
     }
 
-    /// Each rank passes a part for each rank, all of one length, and gets the part that each has for it, in the order of
-    /// ranks. It fails unless the elements divide among the ranks.
+    /// Each rank passes a part for each rank, all of one length, and gets the part that each has for it, in the order
+    /// of ranks.
+    ///
+    /// It returns once it is queued, and fails as [any collective](Self#errors) does, or with [`Error::Indivisible`]
+    /// unless the elements divide among the ranks.
     pub fn all_to_all<I: Input>(&mut self, input: I, output: impl Output<I::Item>) -> Result<(), Error> {
         self.apart(Exchange::new(CallName::AllToAll, Kind::AllToAll), &Keep, input, output)
     }
 
-    /// The same, where rank `from` has `lengths[from][to]` elements for rank `to`. Every rank gives all the rows, alike,
-    /// so gather them first if each knows only its own. It fails unless this rank's row adds up to its input, and its
-    /// column to its output.
+    /// The same, where rank `from` has `lengths[from][to]` elements for rank `to`. Every rank gives all the rows,
+    /// alike, so gather them first if each knows only its own. The output holds the sum of this rank's column.
+    ///
+    /// It returns once it is queued, and fails as [any collective](Self#errors) does, or with [`Error::WrongLengths`]
+    /// unless the table has a row and a column for each rank and this rank's row adds up to its input.
     pub fn all_to_all_uneven<I: Input>(
         &mut self,
         input: I,

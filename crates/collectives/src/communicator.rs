@@ -23,8 +23,26 @@ use crate::transport::Transport;
 
 /// One rank of a group. Every rank makes the same calls in the same order, each from its own thread or process.
 ///
-/// On a GPU most calls queue work on [`device`](Self::device) and return. Ranks that share a GPU first wait
-/// for each other to make the call, and between machines a call waits until it is done.
+/// On a GPU most calls queue work on [`device`](Self::device) and return. Threads that share a GPU first wait
+/// for each other to make the call. On the CPU a call has ended when it returns.
+///
+/// # Errors
+///
+/// A collective fails at once for what this rank can tell alone:
+///
+/// - [`Error::Runtime`], if an array is on another device, the output has the wrong length, or there is no room;
+/// - [`Error::Unsuitable`], if an algorithm was forced and cannot serve;
+/// - [`Error::Unsupported`], if a call between machines is captured in a CUDA graph;
+/// - the fault of an earlier call.
+///
+/// Other faults are found when the work runs. They come from [`synchronize`](Self::synchronize), from a later call,
+/// and from reading the output:
+///
+/// - [`Error::Mismatch`], if the ranks' calls differ;
+/// - [`Error::RankFailed`], if an operator panics, an input came from a call that failed, or a peer's call failed;
+/// - [`Error::Timeout`], [`Error::Departed`], [`Error::Aborted`] or [`Error::Network`], if a peer is lost.
+///
+/// After any error the communicator is of no more use, on any rank.
 pub struct Communicator {
     pub(crate) rank: usize,
     pub(crate) device: Device,
@@ -61,7 +79,8 @@ pub struct AbortHandle {
 }
 
 impl AbortHandle {
-    /// Every rank's waiting, queued and later calls fail with [`Error::Aborted`].
+    /// Makes every rank's waiting, queued and later calls fail with [`Error::Aborted`]. Ranks on other machines may
+    /// get [`Error::Network`] instead. It waits for no peer, and cannot fail.
     pub fn abort(&self) {
         self.group.fail(Error::Aborted { rank: self.rank });
         self.alarm.iter().filter_map(Weak::upgrade).for_each(|alarm| alarm.ring());
@@ -118,17 +137,19 @@ impl Communicator {
         self.device = self.device.with_order(order);
     }
 
-    /// Forces an algorithm on later calls, or with `None` leaves the choice to the cost model.
+    /// Forces an algorithm on later calls, or with `None` leaves the choice to the cost model. A call that the
+    /// algorithm cannot serve fails with [`Error::Unsuitable`].
     pub fn set_algorithm(&mut self, algorithm: Option<Algorithm>) {
         self.forced = algorithm;
     }
 
-    /// What the last call used on a GPU.
+    /// What the last call used. It is `None` before the first, on the CPU and between machines.
     pub fn last_algorithm(&self) -> Option<Algorithm> {
         self.last_algorithm
     }
 
-    /// Waits for all of this rank's queued work, and returns the communicator's fault if it has one.
+    /// Returns once all of this rank's queued work has ended. It fails if the communicator has a fault, or the device
+    /// has.
     pub fn synchronize(&mut self) -> Result<(), Error> {
         self.poisoning(|this| {
             this.device.synchronize()?;
@@ -150,8 +171,9 @@ impl Communicator {
         AbortHandle { rank: self.rank, group: self.group.clone(), alarm }
     }
 
-    /// Waits, and gives the totals of each primitive that has run on this rank. There are none unless
-    /// [`Config::with_counters`](crate::Config::with_counters) was set and the rank is on a GPU.
+    /// Waits, and returns the totals of each primitive that has run on this rank. There are none unless
+    /// [`Config::with_counters`](crate::Config::with_counters) was set and the ranks are on GPUs of one machine. It
+    /// fails as [`synchronize`](Self::synchronize) does.
     pub fn counters(&mut self) -> Result<Vec<Counter>, Error> {
         self.synchronize()?;
         self.gpu.as_ref().map_or(Ok(Vec::new()), GpuRank::counters)
@@ -185,7 +207,8 @@ impl Communicator {
     }
 }
 
-/// Waits for this rank's queued work. A peer that then makes another call gets [`Error::Departed`].
+/// Waits for this rank's queued work. A peer that then makes another call gets [`Error::Departed`]. Between
+/// machines it also waits up to two seconds for the peers to drop theirs, so that they get its last bytes.
 impl Drop for Communicator {
     fn drop(&mut self) {
         // If this fails the context is lost, and nothing is running.

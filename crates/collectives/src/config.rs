@@ -8,6 +8,9 @@ use crate::error::Error;
 
 /// Settings that all ranks share.
 ///
+/// Each method returns the settings with one changed, and cannot fail. A value that is out of range is an
+/// [`Error::BadConfig`] when a communicator is made.
+///
 /// ```
 /// let config = redop_collectives::Config::default().with_timeout(std::time::Duration::from_secs(5));
 /// ```
@@ -57,14 +60,14 @@ impl Default for Config {
 }
 
 impl Config {
-    /// How long a rank waits for another before the call fails. The default is 60 seconds. It must allow for
-    /// a slow rank's other work, and for compiling.
+    /// How long a rank waits for another before the call fails, from a millisecond to 2^30 seconds. The default is 60
+    /// seconds. It must allow for a slow rank's other work, and for compiling.
     pub fn with_timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
     }
 
-    /// Forces an algorithm on `reduce_scatter`, `all_gather` and `all_reduce`. A call that it cannot serve
-    /// is an error.
+    /// Forces an algorithm on every call but `barrier` and the sharded reductions. A call that it cannot serve fails
+    /// with [`Error::Unsuitable`], as all do between machines.
     pub fn with_algorithm(self, algorithm: Algorithm) -> Self {
         Self { algorithm: Some(algorithm), ..self }
     }
@@ -96,7 +99,8 @@ impl Config {
     }
 
     /// Between machines, hands a call to NCCL's own collective where that means the same: a sum of `f32` or `f64`
-    /// under `Order::Fastest`, or a sum, minimum or maximum of wide integers, on contiguous arrays.
+    /// under `Order::Fastest`, or a sum, minimum or maximum of wide integers. A rank whose arrays are not contiguous
+    /// first copies them whole.
     pub fn with_nccl_arithmetic(self, allows_nccl_arithmetic: bool) -> Self {
         Self { allows_nccl_arithmetic, ..self }
     }

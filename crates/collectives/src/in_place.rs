@@ -13,7 +13,8 @@ use crate::parts::Lengths;
 use crate::plan::Kind;
 
 impl Communicator {
-    /// [`reduce_scatter`](Self::reduce_scatter), into this rank's own part of `buffer`.
+    /// [`reduce_scatter`](Self::reduce_scatter), into this rank's own part of `buffer`. It returns and fails as that
+    /// does.
     pub fn reduce_scatter_in_place<T: DeviceValue, Op: Reduction<T, Out = T>>(
         &mut self,
         op: &Op,
@@ -22,7 +23,8 @@ impl Communicator {
         self.reduce_scatter_view_in_place(op, buffer)
     }
 
-    /// The same for a [`ViewMut`](redop_runtime::ViewMut). It fails unless the view's elements are evenly spaced.
+    /// The same for a [`ViewMut`](redop_runtime::ViewMut). It also fails with [`Error::Unsupported`] unless the
+    /// elements are evenly spaced.
     pub fn reduce_scatter_view_in_place<T: DeviceValue, Op: Reduction<T, Out = T>>(
         &mut self,
         op: &Op,
@@ -32,11 +34,15 @@ impl Communicator {
     }
 
     /// [`all_gather`](Self::all_gather), from this rank's own part of `buffer`.
+    ///
+    /// It returns once it is queued, and fails as [any collective](Self#errors) does, or with [`Error::Indivisible`]
+    /// unless the elements divide among the ranks.
     pub fn all_gather_in_place<T: DeviceValue>(&mut self, buffer: &mut Buffer<T>) -> Result<(), Error> {
         self.all_gather_view_in_place(buffer)
     }
 
-    /// The same for a [`ViewMut`](redop_runtime::ViewMut). It fails unless the view's elements are evenly spaced.
+    /// The same for a [`ViewMut`](redop_runtime::ViewMut). It also fails with [`Error::Unsupported`] unless the
+    /// elements are evenly spaced.
     pub fn all_gather_view_in_place<T: DeviceValue>(
         &mut self,
         view: impl InPlace<Item = T, Replacement = T>,
@@ -44,7 +50,7 @@ impl Communicator {
         self.in_place(Exchange::new(CallName::AllGather, Kind::AllGather), None, &Keep, view)
     }
 
-    /// [`all_reduce`](Self::all_reduce), over its input.
+    /// [`all_reduce`](Self::all_reduce), over its input. It returns and fails as that does.
     pub fn all_reduce_in_place<T: DeviceValue, Op: Reduction<T, Out = T>>(
         &mut self,
         op: &Op,
@@ -53,8 +59,8 @@ impl Communicator {
         self.all_reduce_view_in_place(op, buffer)
     }
 
-    /// The same for a [`ViewMut`](redop_runtime::ViewMut), such as borrowed memory or a slice of a bucket. It fails
-    /// unless the view's elements are evenly spaced.
+    /// The same for a [`ViewMut`](redop_runtime::ViewMut), such as borrowed memory or a slice of a bucket. It also
+    /// fails with [`Error::Unsupported`] unless the elements are evenly spaced.
     pub fn all_reduce_view_in_place<T: DeviceValue, Op: Reduction<T, Out = T>>(
         &mut self,
         op: &Op,
@@ -64,7 +70,10 @@ impl Communicator {
     }
 
     /// Replaces every rank's elements with those of `root`. `data` is a `&mut Buffer`, or a
-    /// [`ViewMut`](redop_runtime::ViewMut) whose elements are evenly spaced. It fails if there is no such rank.
+    /// [`ViewMut`](redop_runtime::ViewMut).
+    ///
+    /// It returns once it is queued, and fails as [any collective](Self#errors) does, or with [`Error::NoSuchRank`]
+    /// if `root` is not a rank, or with [`Error::Unsupported`] unless the elements are evenly spaced.
     pub fn broadcast<T: DeviceValue>(
         &mut self,
         root: usize,
@@ -73,8 +82,10 @@ impl Communicator {
         self.in_place(Exchange::new(CallName::Broadcast, Kind::AllGather), Some(root), &Keep, data)
     }
 
-    /// Work that is queued after this starts only when every rank has done the work queued before it. Follow
-    /// it with [`synchronize`](Self::synchronize) to hold the host too.
+    /// Work that is queued after this starts only when every rank has done the work queued before it.
+    ///
+    /// On one machine it returns once it is queued, so follow it with [`synchronize`](Self::synchronize) to hold the
+    /// host too. Between machines it waits. It fails as [any collective](Self#errors) does.
     pub fn barrier(&mut self) -> Result<(), Error> {
         self.poisoning(|this| {
             let mut nothing = zeros_outside_graph::<u64>(&this.device, 0)?;

@@ -18,8 +18,12 @@ use crate::switch_check::test_the_switch;
 use crate::transport::Transport;
 
 impl Communicator {
-    /// A rank on each of 1 to 16 devices, for a thread each. Devices may repeat. GPUs must be able to map each
-    /// other's memory.
+    /// Returns a rank on each of 1 to 16 devices, in order, for a thread each. Devices may repeat.
+    ///
+    /// It fails with [`Error::BadConfig`] for a setting or a number of devices that is out of range,
+    /// [`Error::MixedDevices`] unless all are GPUs or all the CPU, [`Error::TooManyOnOneGpu`] if a GPU's ranks cannot
+    /// run at once, and [`Error::Runtime`] if there is no room. If the GPUs cannot all map each other's memory, it
+    /// fails with [`Error::NoPeerAccess`], [`Error::BrokenPeerAccess`] or [`Error::TooManyPeers`].
     pub fn local(devices: &[Device], config: Config) -> Result<Vec<Self>, Error> {
         config.check(devices.len(), MAX_RANKS)?;
         let position = |is_gpu| devices.iter().position(|device| device.is_gpu() == is_gpu);

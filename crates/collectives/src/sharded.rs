@@ -76,9 +76,12 @@ impl Shard<'_> {
 }
 
 impl Communicator {
-    /// Reduces one long array, of which each rank passes the next piece, of any length. Indices are those of
-    /// the whole. It waits, and every rank gets the result: under `Order::Pairwise`, the very bits that
-    /// `Device::reduce` gives.
+    /// Reduces one long array, of which each rank passes the next piece, of any length. Indices are those of the
+    /// whole.
+    ///
+    /// It waits, and returns the result on every rank: under `Order::Pairwise`, the very bits that `Device::reduce`
+    /// gives. It fails as [any collective](Self#errors) does, or with [`Error::WrongLengths`] if the whole has more
+    /// than 2^48 elements.
     pub fn reduce_sharded<I: Input, Op: Reduction<I::Item>>(
         &mut self,
         op: &Op,
@@ -97,8 +100,12 @@ impl Communicator {
         })
     }
 
-    /// Queues a reduction along an `axis` that is split across ranks, and keeps the other axes. `lengths` has
-    /// each rank's length along it. Every rank gets all the results. It can be captured in a CUDA graph.
+    /// Reduces along an `axis` that is split across ranks, and keeps the other axes. `lengths` has each rank's length
+    /// along it. Every rank gets all the results. On one machine it can be captured in a CUDA graph.
+    ///
+    /// It returns once it is queued, and fails as [any collective](Self#errors) does, or with [`Error::Runtime`] if
+    /// the input has no such axis, or with [`Error::WrongLengths`] unless there is a length for each rank and this
+    /// rank's is its input's.
     pub fn reduce_sharded_into<I: Input, Op: Reduction<I::Item>>(
         &mut self,
         op: &Op,

@@ -10,8 +10,11 @@ use crate::fingerprint::{CallName, Fingerprint};
 use crate::join::{Choice, connect, members};
 
 impl Communicator {
-    /// Ranks that give the same `color` form a new communicator, in the order of their keys, and for equal keys
-    /// of their ranks here. Every rank calls it, and waits. The new one has its own stream, memory and faults.
+    /// Ranks that give the same `color` form a new communicator, in the order of their keys, and for equal keys of
+    /// their ranks here. The new one has its own stream, memory and faults.
+    ///
+    /// Every rank calls it. It waits for them, and returns this rank of the new communicator. It fails as [any
+    /// collective](Self#errors) does, or as [`local`](Self::local) or [`join`](Self::join) would for the new ranks.
     pub fn split(&mut self, color: u32, key: i64) -> Result<Self, Error> {
         self.poisoning(|this| {
             let choice = Choice { color, key };

@@ -14,11 +14,14 @@ use crate::operators::Keep;
 
 impl Communicator {
     /// A buffer of zeros that peers can read and write where it lies, with no staging. All ranks ask for one
-    /// together, with the same type and length. Its memory is freed when all have dropped theirs. Between machines
-    /// it is an ordinary buffer.
+    /// together, with the same type and length. Its memory is freed when all have dropped theirs. Between machines it
+    /// is an ordinary buffer.
     ///
     /// Peers write such a buffer when it is a call's output. If that call fails they may go on doing so, and reading
     /// the buffer is then an error for good.
+    ///
+    /// It waits for every rank, and returns the buffer. It fails as [any collective](Self#errors) does: with
+    /// [`Error::Mismatch`] if types or lengths differ, and with [`Error::Runtime`] if there is no room.
     pub fn symmetric<T: DeviceValue>(&mut self, len: usize) -> Result<Buffer<T>, Error> {
         self.poisoning(|this| {
             let types = this.known(&OperatorInfo::of::<T, Keep>()).hashes;

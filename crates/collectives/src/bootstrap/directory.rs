@@ -56,7 +56,12 @@ fn pause(start: Instant) {
 }
 
 impl Directory {
-    /// Uses a folder inside `parent`. Jobs that run at the same time need different names for `job`.
+    /// Returns a bootstrap that uses a folder inside `parent`. Jobs that run at the same time need different names
+    /// for `job`.
+    ///
+    /// It fails with [`Error::Bootstrap`] unless `rank` is below `size`, and that at most
+    /// [`MAX_PROCESSES`](crate::MAX_PROCESSES). It touches no file, so a folder that cannot be used fails the first
+    /// `all_gather`.
     pub fn new(parent: &Path, job: &str, rank: usize, size: usize) -> Result<Self, Error> {
         Placement::check(rank, size)?;
         let folder = parent.join(format!("redop-{}-{:016x}", rustix::process::geteuid().as_raw(), hash(job)));

@@ -42,7 +42,8 @@ fn refusal(cause: String) -> Error {
 }
 
 impl Placement {
-    /// Reads the process's environment.
+    /// Returns what the process's environment says. It fails with [`Error::Bootstrap`] if no launcher's variables are
+    /// set, a number is missing or out of range, or nothing names the job.
     pub fn from_env() -> Result<Self, Error> {
         Self::read(|name| std::env::var_os(name).map(|value| value.to_string_lossy().into()))
     }
