@@ -73,9 +73,8 @@ void merge_subtrees(const Op& op, const ProblemOf<Config>& problem, MergeWork wo
 // Each item is a team's accumulator.
 template <class Config, class Op>
 void merge_teams(const Op& op, const ProblemOf<Config>& problem, MergeWork work) {
-  join_subtrees<Config, typename Op::Acc>(op, problem, work, [&](u64 team, const auto& acc) {
-    return Subtree<Op>{acc, work.team_leaves[team]};
-  });
+  join_subtrees<Config, typename Op::Acc>(
+      op, problem, work, [&](u64 team, const auto& acc) { return Subtree<Op>{acc, work.team_leaves[team]}; });
 }
 
 // The same where every team is one rank, which has sent its elements as they are.
