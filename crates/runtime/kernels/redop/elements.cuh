@@ -12,6 +12,7 @@ template <class Config, class Row, class Visit>
 void for_each_element(const Row& row, u64 begin, u64 end, u64 warp, u64 warps, Visit visit) {
   constexpr u32 pack = Config::pack, stride = warp_size * pack, turn = stride * Config::unroll;
   // The assembler can tell that these are the same in every lane. Otherwise it guards each vote in `visit`.
+  const u64 rest = shuffle(end - rs::saturating_sub(end, begin) % turn + warp * warp_size, 0);
   begin = shuffle(begin + warp * turn, 0);
   end = shuffle(end, 0);
 #pragma unroll 1
@@ -29,8 +30,9 @@ void for_each_element(const Row& row, u64 begin, u64 end, u64 warp, u64 warps, V
       for (u32 j = 0; j < pack; ++j) visit(items[j], first + (i * stride + j), true);
     }
   }
+  // All the warps share what is less than a turn, since each load of it waits for the one before.
 #pragma unroll 1
-  for (; begin < end; begin += warp_size) {
+  for (begin = rest; begin < end; begin += warps * warp_size) {
     const u64 index = rs::min(begin + lane_id(), end - 1);
     visit(row.item(index), index, begin + lane_id() < end);
   }

@@ -78,6 +78,7 @@ struct Search {
 template <class Config, class Op>
 struct LongRow {
   using Word = typename Config::Word;
+  using Key = rs::Choose<sizeof(typename Op::In) <= 4, u32, u64>;
   using State = Search<Word, Config::max_targets>;
   static_assert(sizeof(State) <= Config::search_bytes);
 
@@ -131,9 +132,7 @@ struct LongRow {
     u32* const count = is_shared ? arrivals() + 1 : &own_count;
     if (threadIdx.x == 0) own_count = 0;
     platform::sync_block();
-    for_each_word([&, floor = search.floors[0]](Word word) {
-      if (word >= floor) keep(word, list, count);
-    });
+    for_each_word_from(search.floors[0], [&](Word word) { keep(word, list, count); });
     if (is_shared && !is_last_to_arrive()) return;
     if (is_shared && threadIdx.x == 0) own_count = take(count);
     platform::sync_block();
@@ -180,12 +179,21 @@ struct LongRow {
   }
 
   template <class Visit>
-  void for_each_word(Visit visit) const {
+  void for_each_item(Visit visit) const {
     const u32 warps = blockDim.x / warp_size, warp = blockIdx.y * warps + threadIdx.x / warp_size;
     for_each_element<Config>(ranked.row, 0, ranked.problem.length, warp, work.shares * warps,
                              [&](const auto& item, u64 index, bool exists) {
-                               if (exists) visit(ranked.word_of(item, index));
+                               if (exists) visit(item, index);
                              });
+  }
+
+  // Most elements are ruled out by their keys alone, which are narrower than words.
+  template <class Visit>
+  void for_each_word_from(Word floor, Visit visit) const {
+    for_each_item([&, least_key = Key(floor >> work.index_bits)](const auto& item, u64 index) {
+      if (Key(function_of(ranked.op, item)) < least_key) return;
+      if (const Word word = ranked.word_of(item, index); word >= floor) visit(word);
+    });
   }
 
   // The first whose floor is not above the word, or else the last. Targets in one range share its counters.
@@ -201,12 +209,19 @@ struct LongRow {
   void count_digits(u32 bits, u32 shift) const {
     for (u32 at = threadIdx.x; at < work.counters; at += blockDim.x) counters()[at] = 0;
     platform::sync_block();
-    for_each_word([&, only_floor = search.floors[0]](Word word) {
-      const u32 target = first_target_below(word);
-      // A word below the floor wraps round, and is out of range too.
-      const Word digit = word - (Config::max_targets == 1 ? only_floor : search.floors[target]) >> shift;
-      if (digit < 1u << bits) platform::atomic_add(counters() + ((target << bits) + u32(digit)), 1u);
-    });
+    // In the first pass every word counts, for all targets at once.
+    if (bits + shift == work.word_bits && shift >= work.index_bits) {
+      for_each_item([&, key_shift = shift - work.index_bits](const auto& item, u64) {
+        platform::atomic_add(counters() + u32(Key(function_of(ranked.op, item)) >> key_shift), 1u);
+      });
+    } else {
+      const Word lowest = search.floors[targets() - 1];
+      for_each_word_from(lowest, [&](Word word) {
+        const u32 target = first_target_below(word);
+        const Word digit = word - (Config::max_targets == 1 ? lowest : search.floors[target]) >> shift;
+        if (digit < 1u << bits) platform::atomic_add(counters() + ((target << bits) + u32(digit)), 1u);
+      });
+    }
     platform::sync_block();
   }
 
