@@ -86,6 +86,18 @@ impl Device {
         Self::on(Stream::adopt(stream)?)
     }
 
+    /// The same, but the stream may be this thread's default one, as candle's is. It fails if the GPU cannot be used.
+    ///
+    /// Another thread may overwrite or drop a buffer that this device has only read. It then waits for the whole GPU.
+    ///
+    /// # Safety
+    ///
+    /// Only this thread may use the device, its clones, the calls that it prepares and the buffers that it writes.
+    pub unsafe fn from_stream_on_this_thread(stream: Arc<CudaStream>) -> Result<Self, Error> {
+        // SAFETY: as the caller promises.
+        Self::on(unsafe { Stream::adopt_on_this_thread(stream) }?)
+    }
+
     pub(crate) fn on(stream: Arc<Stream>) -> Result<Self, Error> {
         Ok(Self { gpu: Some(PlanningQueue::new(stream)?), ..Self::cpu() })
     }

@@ -7,6 +7,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
+use std::thread::ThreadId;
 use std::time::{Duration, Instant};
 
 use cudarc::driver::{CudaEvent, CudaStream};
@@ -20,6 +21,9 @@ use crate::error::Error;
 /// How long a call waits for another thread to end a capture that hides work which the call must follow.
 const PATIENCE: Duration = Duration::from_secs(2);
 
+/// The per-thread default stream's handle, which stands for a different stream in each thread.
+const PER_THREAD: usize = 2;
+
 static STREAMS: Mutex<Vec<Weak<Stream>>> = Mutex::new(Vec::new());
 
 /// A CUDA stream.
@@ -27,6 +31,8 @@ pub struct Stream {
     /// The context that it is in.
     pub context: Arc<Context>,
     raw: Arc<CudaStream>,
+    /// Whose it is, if it is a per-thread default stream. No other thread can name it.
+    thread: Option<ThreadId>,
     /// The pieces of work that have been queued, outside graphs.
     queued: AtomicU64,
     /// How many of those are known to have finished.
@@ -72,17 +78,26 @@ impl Stream {
     /// A stream that someone else made.
     pub(crate) fn adopt(raw: Arc<CudaStream>) -> Result<Arc<Self>, Error> {
         gpu_count()?;
-        // One handle stands for a different stream in each thread, so nothing could be ordered by it.
-        const PER_THREAD: usize = 2;
         if raw.cu_stream() as usize == PER_THREAD {
             return Err(Error::PerThreadStream);
         }
         Ok(Self::over(Context::of(raw.context())?, raw))
     }
 
+    /// The same, but it may be this thread's default stream.
+    ///
+    /// # Safety
+    ///
+    /// No other thread may queue work on the result, or read what that work writes.
+    pub(crate) unsafe fn adopt_on_this_thread(raw: Arc<CudaStream>) -> Result<Arc<Self>, Error> {
+        gpu_count()?;
+        Ok(Self::over(Context::of(raw.context())?, raw))
+    }
+
     fn over(context: Arc<Context>, raw: Arc<CudaStream>) -> Arc<Self> {
         let stream = Arc::new(Self {
             context,
+            thread: (raw.cu_stream() as usize == PER_THREAD).then(|| std::thread::current().id()),
             raw,
             queued: AtomicU64::new(0),
             finished: AtomicU64::new(0),
@@ -98,8 +113,13 @@ impl Stream {
 
     pub(super) fn all_in(context: &Context) -> Vec<Arc<Self>> {
         let mut streams: Vec<_> = STREAMS.lock().iter().filter_map(Weak::upgrade).collect();
-        streams.retain(|stream| std::ptr::eq(&*stream.context, context));
+        streams.retain(|stream| std::ptr::eq(&*stream.context, context) && !stream.is_out_of_reach());
         streams
+    }
+
+    /// Whether it is another thread's default stream.
+    fn is_out_of_reach(&self) -> bool {
+        self.thread.is_some_and(|thread| thread != std::thread::current().id())
     }
 
     /// cudarc's handle.
@@ -210,6 +230,10 @@ impl Stream {
             return Ok(None);
         }
         let position = self.queued.load(Ordering::Acquire);
+        if self.is_out_of_reach() {
+            // The event will be on this thread's stream, so it comes after that work only if the host has waited.
+            self.raw.context().synchronize().to("run queued work")?;
+        }
         let event = Arc::new(self.raw.record_event(None).to("order two streams")?);
         // Another thread may have begun a capture just now, and the event is then only a part of that.
         if self.is_capturing() {
@@ -227,7 +251,7 @@ impl Stream {
     /// The same, but gives false at once if another capture hides `earlier`.
     pub(super) fn try_follow(&self, earlier: &Use) -> Result<bool, Error> {
         let other = earlier.stream.raw();
-        if self.is(other) {
+        if self.is(other) && !earlier.stream.is_out_of_reach() {
             return Ok(true);
         }
         let ours = capture_id(&self.raw)?;
