@@ -39,7 +39,7 @@ pub struct Borrowed<'a, T: DeviceValue> {
     _one_thread: PhantomData<*const ()>,
 }
 
-/// The same for writing too. A fault on the GPU is lost with it, unless [`Buffer::wait`] is called first.
+/// The same for writing too. A fault on the GPU is lost with it, unless it ends with [`finish`](Self::finish).
 #[derive(Debug)]
 pub struct BorrowedMut<'a, T: DeviceValue>(Borrowed<'a, T>);
 
@@ -158,6 +158,17 @@ impl<T: DeviceValue> Deref for BorrowedMut<'_, T> {
 }
 
 impl<T: DeviceValue> BorrowedMut<'_, T> {
+    /// Ends the borrow, and returns any fault in the work that wrote the memory, as [`Buffer::wait`] does. It waits
+    /// only if that work can fault: if it checks keys or offsets, or its operator has a panic that may be reached.
+    pub fn finish(self) -> Result<(), Error> {
+        let mut can_fault = false;
+        in_order(self.0.stream, [Access::read(self.memory())].into_iter(), |ordered| {
+            can_fault = ordered.faults.watches().next().is_some();
+            Ok::<_, Error>(())
+        })?;
+        if can_fault { self.wait() } else { Ok(()) }
+    }
+
     /// As [`Buffer::slice_mut`].
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>, Error> {
         self.0.buffer.slice_mut(range)
