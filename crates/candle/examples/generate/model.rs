@@ -6,7 +6,7 @@ use anyhow::{Context, Error, Result, ensure};
 use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
 use candle_transformers::models::llama::{Cache, Config, Llama, LlamaConfig, LlamaEosToks};
-use hf_hub::api::tokio::ApiBuilder;
+use hf_hub::api::sync::ApiBuilder;
 use tokenizers::Tokenizer;
 
 pub struct Model {
@@ -73,6 +73,5 @@ fn locate(name: &str, file: &str) -> Result<PathBuf> {
     if Path::new(name).is_dir() {
         return Ok(Path::new(name).join(file));
     }
-    let hub = ApiBuilder::from_env().build()?.model(name.into());
-    Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(hub.get(file))?)
+    Ok(ApiBuilder::from_env().build()?.model(name.into()).get(file)?)
 }
