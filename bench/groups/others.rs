@@ -41,9 +41,8 @@ pub fn run(context: &Context) -> Result {
 }
 
 fn histogram(context: &Context, name: &str, bins: usize) -> Result {
-    let (data, scale) = (&context.f32s, bins as f32 / 6.0);
-    let bin =
-        closure!(|x: f32| (-3.0..3.0).contains(&x).then_some((((x + 3.0) * scale) as usize).min(bins - 1)));
+    let (data, scale, last) = (&context.f32s, bins as f32 / 6.0, bins as u32 - 1);
+    let bin = closure!(|x: f32| (-3.0..3.0).contains(&x).then_some((((x + 3.0) * scale) as u32).min(last)));
     let facts = (context.bytes, &json!({"bins": bins}));
     let counts = context
         .time(name, facts, || Ok(context.device.reduce_bins(&Count, &data.on_device, &bin, bins)?))?;

@@ -81,6 +81,14 @@ inline u32 widen_pair(u16 pair) {
   return half(pair >> 8) << 16 | half(pair);
 }
 
+template <rs::OneOf<i32, u32, i64, u64> To, rs::OneOf<f32, f64> From>
+To truncate(From value) {
+  constexpr To top_bit = To(1ull << (8 * sizeof(To) - 1)), lowest = rs::Signed<To> ? top_bit : 0,
+               highest = ~lowest;
+  if (value != value) return sizeof(To) == 4 && sizeof(From) == 4 ? 0 : top_bit;
+  return value >= From(highest / 2 + 1) * 2 ? highest : value > From(lowest) ? To(value) : lowest;
+}
+
 template <bool larger>
 f32 extreme(f32 a, f32 b) {
   if (a != a || b != b) return rs::bit_cast<f32>(wide_nan);

@@ -128,9 +128,16 @@ To saturate_to_two_words(f64 value) {
 
 template <Integer To, NativeFloat From>
 To saturate(From value) {
-  // Both limits are powers of two or zero, which every float holds exactly.
-  constexpr From above = From(greatest<To> / 2 + 1) * 2, lowest = From(least<To>);
-  return value >= above ? greatest<To> : value > lowest ? To(value) : value == value ? least<To> : To(0);
+  if constexpr (architecture == 0) {
+    // Both limits are powers of two or zero, which every float holds exactly.
+    constexpr From above = From(greatest<To> / 2 + 1) * 2, lowest = From(least<To>);
+    return value >= above ? greatest<To> : value > lowest ? To(value) : value == value ? least<To> : To(0);
+  } else if constexpr (sizeof(To) < 4) {
+    return To(min(max(saturate<i32>(value), i32(least<To>)), i32(greatest<To>)));
+  } else {
+    const To whole = platform::truncate<To>(value);
+    return (sizeof(To) == 4 && sizeof(From) == 4) || value == value ? whole : To(0);
+  }
 }
 
 template <class To, class From>

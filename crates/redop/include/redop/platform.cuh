@@ -91,6 +91,24 @@ T round_to(f32 value) {
   }
 }
 
+// Rounds towards zero, and saturates. NaN gives 0 only if both types have 32 bits.
+template <rs::OneOf<i32, u32, i64, u64> To, rs::OneOf<f32, f64> From>
+To truncate(From value) {
+  To whole;
+  if constexpr (rs::same<From, f32>) {
+    if constexpr (rs::same<To, i32>) asm("cvt.rzi.s32.f32 %0, %1;" : "=r"(whole) : "f"(value));
+    if constexpr (rs::same<To, u32>) asm("cvt.rzi.u32.f32 %0, %1;" : "=r"(whole) : "f"(value));
+    if constexpr (rs::same<To, i64>) asm("cvt.rzi.s64.f32 %0, %1;" : "=l"(whole) : "f"(value));
+    if constexpr (rs::same<To, u64>) asm("cvt.rzi.u64.f32 %0, %1;" : "=l"(whole) : "f"(value));
+  } else {
+    if constexpr (rs::same<To, i32>) asm("cvt.rzi.s32.f64 %0, %1;" : "=r"(whole) : "d"(value));
+    if constexpr (rs::same<To, u32>) asm("cvt.rzi.u32.f64 %0, %1;" : "=r"(whole) : "d"(value));
+    if constexpr (rs::same<To, i64>) asm("cvt.rzi.s64.f64 %0, %1;" : "=l"(whole) : "d"(value));
+    if constexpr (rs::same<To, u64>) asm("cvt.rzi.u64.f64 %0, %1;" : "=l"(whole) : "d"(value));
+  }
+  return whole;
+}
+
 // The larger or smaller value. NaN wins.
 template <bool larger>
 f32 extreme(f32 a, f32 b) {
