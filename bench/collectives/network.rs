@@ -13,13 +13,7 @@ const BYTES: usize = 64 << 20;
 const CALLS: usize = 9;
 
 pub fn run(library: Option<PathBuf>) -> Result {
-    // Less memory cuts the message into more stretches.
-    let memory_mib = std::env::var("REDOP_BENCH_MEMORY_MIB").ok();
-    let config = match &memory_mib {
-        Some(mib) => Config::default().with_memory_bytes(mib.parse::<u64>()? << 20),
-        None => Config::default(),
-    };
-    let mut comm = Communicator::from_env(config)?;
+    let mut comm = Communicator::from_env(Config::default())?;
     if !matches!(comm.transport(), Transport::Network { .. }) {
         return Err(format!("the ranks are {}; give each its own REDOP_MACHINE", comm.transport()).into());
     }
@@ -63,7 +57,7 @@ pub fn run(library: Option<PathBuf>) -> Result {
         times[call % 3].extend((call >= 3).then(|| start.elapsed().as_secs_f64() * 1e6));
     }
     let step = std::env::var("NCCL_P2P_NET_CHUNKSIZE").unwrap_or("default".into());
-    let case = memory_mib.map_or(format!("network/{step}"), |mib| format!("network/{step}, {mib} MiB"));
+    let case = format!("network/{step}");
     let shares = swapped.to_vec()?;
     let summed = (0..part).map(|at| shares[at..].iter().step_by(part).sum()).collect();
     let found = [outputs[0].to_vec()?, outputs[1].to_vec()?, summed];

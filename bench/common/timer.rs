@@ -48,9 +48,6 @@ impl Timer {
             .end_capture(CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH)?;
         let graph = queued.and(graph.ok_or("nothing was queued".into()))?;
 
-        // Benchmarks spend most of their time compiling, so several may run at once, and take turns here.
-        let turn = std::fs::File::create(std::env::temp_dir().join("redop-bench.lock"))?;
-        turn.lock()?;
         let mut sink = self.device.zeros(1)?;
         let event = || self.stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
         let mut times = Vec::new();
