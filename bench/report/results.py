@@ -16,6 +16,8 @@ class Results:
 
     def __init__(self, files: Iterable[Path]) -> None:
         self.micros: dict[str, dict[str, float]] = defaultdict(dict)
+        # Every time, in the order of the runs.
+        self.runs: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
         # The fewest that any contender reads and writes.
         self.bytes: dict[str, int] = {}
         # redop's whole line, for a case of the survey.
@@ -32,6 +34,7 @@ class Results:
                 continue
             case, who = line["case"], line["who"]
             self.micros[case][who] = min(line["micros"], self.micros[case].get(who, math.inf))
+            self.runs[case][who].append(line["micros"])
             self.bytes[case] = min(line["bytes"], self.bytes.get(case, line["bytes"]))
             if "call" in line:
                 self.calls[case] = line
@@ -75,3 +78,8 @@ def axis_cells(results: Results) -> tuple[list[str], list[str]]:
 
 def label(text: str) -> str:
     return text.removeprefix("axes/").replace("/", " ").replace(str(1 << 24), "2^24")
+
+
+def size_of(case: str) -> str:
+    power = int(case.rsplit("/", 1)[1]).bit_length() - 1
+    return f"{1 << power % 10} {' KMG'[power // 10]}iB"

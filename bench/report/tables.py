@@ -2,17 +2,13 @@
 
 from statistics import geometric_mean
 
+from collective_tables import collectives, network, scatter
 from group_tables import group_survey, groups_by_key, other_groups
 from map_tables import map_rows, map_survey
 from markdown import table
-from results import Results, axis_cells, label
+from results import Results, axis_cells, label, size_of
 from scan_tables import cpu_scans, other_scans, scan_shapes, scan_survey
 from survey_tables import cliffs, cpu_survey, survey
-
-
-def size_of(case: str) -> str:
-    power = int(case.rsplit("/", 1)[1]).bit_length() - 1
-    return f"{1 << power % 10} {' KMG'[power // 10]}iB"
 
 
 def summary(name: str, leads: list[float]) -> list[str]:
@@ -90,54 +86,6 @@ def cpu(results: Results) -> str:
     names = list(results.micros[cases[0]])
     rows = ([f"`{case[4:]}`", *(f"{results.speed(case, who):.1f}" for who in names)] for case in cases)
     return table(["GB/s", *names], rows)
-
-
-def best_nccl(results: Results, case: str) -> float:
-    return min(micros for who, micros in results.micros[case].items() if who.startswith("NCCL"))
-
-
-def scatter(results: Results) -> str:
-    def cell(case: str) -> str:
-        return f"{results.micros[case]['redop']:.1f} / {best_nccl(results, case):.1f}"
-
-    series = [(ranks, dtype) for ranks in (2, 8) for dtype in ("float", "bfloat16")]
-    columns = [results.named(f"ranks/ReduceScatter/auto/{ranks}/{dtype}/") for ranks, dtype in series]
-    rows = ([size_of(cases[0]), *map(cell, cases)] for cases in zip(*columns, strict=True))
-    return table(["µs, redop / NCCL", *(f"{ranks} ranks, {dtype}" for ranks, dtype in series)], rows)
-
-
-def collectives(results: Results) -> str:
-    def over_nccl(prefix: str, who: str = "redop") -> list[float]:
-        return [best_nccl(results, case) / results.micros[case][who] for case in results.named(prefix)]
-
-    def over(who: str, peer: str) -> list[float]:
-        times = (results.micros[case] for case in results.named(automatic))
-        return [micros[peer] / micros[who] for micros in times if who in micros]
-
-    automatic = "ranks/ReduceScatter/auto/"
-    leads = {
-        "`reduce_scatter`, beside NCCL's best": over_nccl(automatic),
-        "`all_reduce`, beside NCCL's best": over_nccl("ranks/AllReduce/auto/"),
-        "`reduce_scatter` of plain buffers, beside NCCL's": over("redop staged", "NCCL"),
-        **{
-            f"ring, {protocol}, beside NCCL's": over_nccl(f"ranks/ReduceScatter/ring-{protocol}/")
-            for protocol in ("Simple", "LL", "LL128")
-        },
-        "`Order::Pairwise`, beside our `Sum`": over("redop pairwise", "redop"),
-        "a user's operator, beside our `Sum`": over("redop user's op", "redop"),
-    }
-    rows = (summary(name, values) for name, values in leads.items())
-    return table(["speed-up", "cases", "geometric mean", "worst case"], rows)
-
-
-def network(results: Results) -> str:
-    def row(case: str) -> list[str]:
-        ours, theirs, bare = (results.micros[case][who] for who in ("redop", "NCCL", "NCCL send and receive"))
-        times = (f"{micros / 1e3:.0f}" for micros in (ours, theirs, bare))
-        return [case.removeprefix("network/"), *times, f"{theirs / ours:.2f}"]
-
-    heads = ["`NCCL_P2P_NET_CHUNKSIZE`", "redop, ms", "`ncclReduceScatter`", "bare sends", "speed-up"]
-    return table(heads, map(row, results.named("network/")))
 
 
 def service(results: Results) -> str:
