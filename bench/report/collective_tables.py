@@ -1,4 +1,4 @@
-"""The parts of `docs/performance.md` that are about collectives. Their benchmark may have run several times."""
+"""The parts of `docs/performance.md` that are about collectives, from one run or several."""
 
 from itertools import combinations
 from statistics import geometric_mean, median
@@ -67,7 +67,8 @@ def collectives(results: Results) -> str:
     symmetric, plain = (slowest_beside_larger(results, who) for who in ("redop", "redop staged"))
     return (
         f"{table(heads, (row(*cells) for cells in rows))}\n\n"
-        f"A message takes at most {symmetric:.2f} times as long as a larger one, or {plain:.2f} with plain buffers."
+        f"A message takes at most {symmetric:.2f} times as long as a larger one, "
+        f"or {plain:.2f} with plain buffers."
     )
 
 

@@ -44,7 +44,10 @@ pub struct Borrowed<'a, T: DeviceValue> {
 pub struct BorrowedMut<'a, T: DeviceValue>(Borrowed<'a, T>);
 
 impl Device {
-    /// Borrows a cudarc slice or view. redop's work on it comes after what its stream has now.
+    /// Returns a cudarc slice or view as a buffer. redop's work on it comes after what its stream has now.
+    ///
+    /// It fails on the CPU, if the slice is in another context or is misaligned, if `T` holds a table, or while either
+    /// stream is being captured.
     pub fn borrow<'a, T: DeviceValue>(
         &'a self,
         slice: &'a impl DevicePtr<T>,
@@ -54,7 +57,7 @@ impl Device {
         Borrowed::new(stream, address, slice.len(), lender, Some(recorded))
     }
 
-    /// The same for writing.
+    /// Returns the same for writing. It fails when [`borrow`](Self::borrow) does.
     pub fn borrow_mut<'a, T: DeviceValue>(
         &'a self,
         slice: &'a mut impl DevicePtrMut<T>,
@@ -65,7 +68,8 @@ impl Device {
         Borrowed::new(stream, address, len, lender, Some(recorded)).map(BorrowedMut)
     }
 
-    /// Borrows `len` elements at a GPU address.
+    /// Returns `len` elements at a GPU address as a buffer. It fails on the CPU, if the address is misaligned, or if
+    /// `T` holds a table.
     ///
     /// # Safety
     ///
@@ -80,7 +84,7 @@ impl Device {
         Borrowed::new(&self.queue_for("a GPU address")?.stream, address, len, Lender::Trusted, None)
     }
 
-    /// The same for writing.
+    /// Returns the same for writing. It fails when [`borrow_raw`](Self::borrow_raw) does.
     ///
     /// # Safety
     ///
@@ -169,22 +173,24 @@ impl<T: DeviceValue> BorrowedMut<'_, T> {
         if can_fault { self.wait() } else { Ok(()) }
     }
 
-    /// As [`Buffer::slice_mut`].
+    /// Returns a range as an output, as [`Buffer::slice_mut`] does. It fails if the range is out of bounds.
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>, Error> {
         self.0.buffer.slice_mut(range)
     }
 
-    /// As [`Buffer::strided_mut`].
+    /// Returns evenly spaced elements as an output, as [`Buffer::strided_mut`] does. It fails if they overlap, or are
+    /// out of bounds.
     pub fn strided_mut(&mut self, offset: usize, len: usize, stride: isize) -> Result<ViewMut<'_, T>, Error> {
         self.0.buffer.strided_mut(offset, len, stride)
     }
 
-    /// As [`Buffer::view_mut`].
+    /// Returns a row-major output, as [`Buffer::view_mut`] does. It fails unless the shape has all the elements.
     pub fn view_mut(&mut self, shape: &[usize]) -> Result<ViewMut<'_, T>, Error> {
         self.0.buffer.view_mut(shape)
     }
 
-    /// As [`Buffer::strided_view_mut`].
+    /// Returns an output with any strides, as [`Buffer::strided_view_mut`] does. It fails if its elements overlap, or
+    /// are out of bounds.
     pub fn strided_view_mut(
         &mut self,
         offset: usize,
@@ -207,13 +213,15 @@ pub struct Lent<'a, T> {
 pub struct LentMut<'a, T>(Lent<'a, T>);
 
 impl<T: DeviceValue> Buffer<T> {
-    /// Lends the buffer to work on `stream`, which is ordered after what redop has queued. A fault in that is
-    /// not passed on: [`wait`](Self::wait) returns it.
+    /// Returns the buffer as a cudarc slice for work on `stream`, which is ordered after what redop has queued. A fault
+    /// in that is not passed on: [`wait`](Self::wait) returns it.
+    ///
+    /// It fails unless the buffer is in the stream's context, or if the stream is the per-thread default one.
     pub fn lend(&self, stream: &Arc<CudaStream>) -> Result<Lent<'_, T>, Error> {
         self.lend_for(stream, Mode::Read)
     }
 
-    /// The same for writing.
+    /// Returns the same for writing. It fails when [`lend`](Self::lend) does.
     pub fn lend_mut(&mut self, stream: &Arc<CudaStream>) -> Result<LentMut<'_, T>, Error> {
         self.lend_for(stream, Mode::Update).map(LentMut)
     }

@@ -101,8 +101,9 @@ impl Device {
     /// Queues a reduction of each of `bins` bins: a histogram, if the operator is `Count`. `bin` gives each element's
     /// bin as an `Option` of any integer type, and an element that has none is left out.
     ///
-    /// A bin's elements keep their order, and an element's index is its row-major position. A GPU reports a bin that
-    /// is out of range when the result is read.
+    /// It returns a result for each bin. A bin's elements keep their order, and an element's index is its row-major
+    /// position. It fails if `bins` is past [`MAX_GROUPS`](crate::MAX_GROUPS), or is 0 for an input that is not empty,
+    /// and [as any call can](crate::Device#errors). A GPU reports a bin that is out of range when the result is read.
     ///
     /// ```
     /// use redop::{closure, ops::Count};
