@@ -114,7 +114,7 @@ fn real_gpu_stacks_are_given_back_once_no_work_or_graph_needs_them() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn real_gpu_a_graph_with_a_small_frame_runs_after_a_wait_that_could_give_stacks_back() {
+fn real_gpu_a_graph_with_no_frame_runs_after_a_wait_that_could_give_stacks_back() {
     let (_turn, device) = alone();
     let (input, offsets) = (device.upload(&[1u8; 40_000]).unwrap(), device.upload(&[0u64, 40_000]).unwrap());
     let (pairwise, mut counts) =
@@ -124,6 +124,27 @@ fn real_gpu_a_graph_with_a_small_frame_runs_after_a_wait_that_could_give_stacks_
     device.synchronize().unwrap();
     graph.launch().unwrap();
     assert_eq!(sums.to_vec().unwrap(), [40_000]);
+}
+
+/// The caller's own graphs would not survive.
+#[test]
+#[ignore = "needs a GPU"]
+fn real_gpu_stacks_are_kept_while_a_device_is_on_the_callers_stream() {
+    let (_turn, device) = alone();
+    let context = device.stream().unwrap().context();
+    let frame = || context.get_limit(cudarc::driver::sys::CUlimit::CU_LIMIT_STACK_SIZE).unwrap();
+    let adopting = Device::from_stream(context.new_stream().unwrap()).unwrap();
+    adopting.reduce(&Histogram::<4096>, &device.upload(&[1u8; 64]).unwrap()).unwrap();
+    assert_usable(&device);
+    assert!(frame() >= 4 * 4096, "{}", frame());
+
+    drop(adopting);
+    let is_back = |_| {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        assert_usable(&device);
+        frame() < 4096
+    };
+    assert!((0..100).any(is_back), "{}", frame());
 }
 
 /// A stream takes half a MiB of the GPU, and a service may make one for each request.

@@ -136,12 +136,6 @@ impl Function {
         let launch = || unsafe {
             self.launcher.launch(self.handle, stream.raw().cu_stream(), dimensions, pointers.as_mut_ptr())
         };
-        if self.frame_bytes > 0
-            && let Some(capture) = stream.capture()?
-        {
-            // Graphs' ends are noted at once, but what they keep is dropped by the next call.
-            capture.keep(self.context.stacks.hold());
-        }
         if self.frame_bytes <= LARGE_FRAME_BYTES {
             return with_room(&self.context, || self.stack_bytes(), launch);
         }

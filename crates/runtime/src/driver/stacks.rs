@@ -1,7 +1,8 @@
 //! The memory that the driver reserves for threads' stacks.
 //!
 //! A launch makes it reserve the kernel's frame for every thread that the GPU can hold, which can be gigabytes, and
-//! it never gives any back by itself.
+//! it never gives any back by itself. Making it do so breaks the graphs that were instantiated meanwhile, even those
+//! whose kernels have no frame: their next launch kills the context.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -21,15 +22,13 @@ pub struct Stacks {
     have_grown: AtomicBool,
     /// The limit for a frame before they did.
     usual_limit: Mutex<Option<usize>>,
-    /// Each graph that uses a stack has a clone.
-    graphs: Arc<()>,
+    holders: Arc<()>,
 }
 
 impl Stacks {
-    /// They do not shrink while this lives. A graph keeps it even for a small frame, since it may have been
-    /// instantiated for the stacks as they then were.
+    /// They do not shrink while this lives.
     pub(super) fn hold(&self) -> Arc<()> {
-        self.graphs.clone()
+        self.holders.clone()
     }
 
     /// Comes before the launch of a kernel with a large frame.
@@ -47,7 +46,7 @@ impl Stacks {
     }
 
     pub(super) fn can_shrink(&self) -> bool {
-        self.have_grown.load(Ordering::Acquire) && Arc::strong_count(&self.graphs) == 1
+        self.have_grown.load(Ordering::Acquire) && Arc::strong_count(&self.holders) == 1
     }
 
     /// It waits for every kernel in the context.

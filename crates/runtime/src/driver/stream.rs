@@ -42,6 +42,8 @@ pub struct Stream {
     latest_milestone: Mutex<Option<Milestone>>,
     has_been_captured: AtomicBool,
     side: OnceLock<Arc<Stream>>,
+    /// The maker of a stream that is not ours may have graphs that we never see, so it holds the stacks.
+    _stacks: Option<Arc<()>>,
 }
 
 /// An event that comes after the first `position` pieces of a stream's work.
@@ -72,29 +74,31 @@ enum End {
 impl Stream {
     /// A new stream in `context`.
     pub fn new(context: &Arc<Context>) -> Result<Arc<Self>, Error> {
-        Ok(Self::over(context.clone(), context.raw.new_stream().to("create a stream")?))
+        Ok(Self::over(context.clone(), context.raw.new_stream().to("create a stream")?, None))
     }
 
     /// A stream that someone else made.
     pub(crate) fn adopt(raw: Arc<CudaStream>) -> Result<Arc<Self>, Error> {
-        gpu_count()?;
         if raw.cu_stream() as usize == PER_THREAD {
             return Err(Error::PerThreadStream);
         }
-        Ok(Self::over(Context::of(raw.context())?, raw))
+        // SAFETY: every thread can name this stream.
+        unsafe { Self::adopt_on_this_thread(raw) }
     }
 
     /// The same, but it may be this thread's default stream.
     ///
     /// # Safety
     ///
-    /// No other thread may queue work on the result, or read what that work writes.
+    /// If it is, no other thread may queue work on the result, or read what that work writes.
     pub(crate) unsafe fn adopt_on_this_thread(raw: Arc<CudaStream>) -> Result<Arc<Self>, Error> {
         gpu_count()?;
-        Ok(Self::over(Context::of(raw.context())?, raw))
+        let context = Context::of(raw.context())?;
+        let stacks = context.stacks.hold();
+        Ok(Self::over(context, raw, Some(stacks)))
     }
 
-    fn over(context: Arc<Context>, raw: Arc<CudaStream>) -> Arc<Self> {
+    fn over(context: Arc<Context>, raw: Arc<CudaStream>, stacks: Option<Arc<()>>) -> Arc<Self> {
         let stream = Arc::new(Self {
             context,
             thread: (raw.cu_stream() as usize == PER_THREAD).then(|| std::thread::current().id()),
@@ -104,6 +108,7 @@ impl Stream {
             latest_milestone: Mutex::new(None),
             has_been_captured: AtomicBool::new(false),
             side: OnceLock::new(),
+            _stacks: stacks,
         });
         let mut streams = STREAMS.lock();
         streams.retain(|stream| stream.strong_count() > 0);
@@ -139,7 +144,8 @@ impl Stream {
     /// The capture that the work being queued goes into. Its context must be current.
     pub(crate) fn capture(&self) -> Result<Option<Arc<Capture>>, Error> {
         let capture = Capture::of(&self.raw)?;
-        if capture.is_some() {
+        if let Some(capture) = &capture {
+            capture.keep(self.context.stacks.hold());
             self.has_been_captured.store(true, Ordering::Release);
             drop(self.latest_milestone.lock());
         }
@@ -154,7 +160,7 @@ impl Stream {
         let _uncaptured = Uncaptured::new();
         // cudarc waits for the whole context before a handle's first stream, which a capture forbids.
         let raw = self.raw.context().new_stream().to("create a stream")?;
-        Ok(self.side.get_or_init(|| Self::over(self.context.clone(), raw)))
+        Ok(self.side.get_or_init(|| Self::over(self.context.clone(), raw, None)))
     }
 
     /// Does `work` on this stream or, so that it is no part of a graph being captured, on another and at once.
