@@ -104,10 +104,11 @@ impl Device {
             let buffer = format!("another context of GPU {}", owner.context().ordinal());
             return Err(Error::WrongDevice { buffer, device: stream.context.place() });
         }
-        if is_capturing(owner) || stream.is_capturing() {
+        let is_shared = stream.is(owner);
+        if stream.is_capturing() || (!is_shared && is_capturing(owner)) {
             return Err(Error::BorrowedInGraph);
         }
-        if !stream.is(owner) {
+        if !is_shared {
             stream.raw().join(owner).to("order two streams")?;
         }
         Ok((stream, Lender::Slice(owner.clone())))

@@ -70,7 +70,7 @@ pub fn in_order<'a, E: From<Error>>(
     }
     // Only now, because following a stream that is being captured joins its capture.
     let capture = stream.capture()?;
-    accesses.clone().try_for_each(|(allocation, _)| allocation.block.check_use(capture.is_some()))?;
+    accesses.clone().try_for_each(|(allocation, _)| allocation.block.check_use(stream, capture.is_some()))?;
 
     let mut ordered = Ordered { capture, faults, is_open_ended: false };
     // Even after a failure some of the work may have been queued, so it is recorded all the same.

@@ -85,9 +85,11 @@ impl Block {
     }
 
     /// Refuses work that could outlast a borrowed slice, as a graph can.
-    pub fn check_use(&self, is_captured: bool) -> Result<(), Error> {
+    pub fn check_use(&self, stream: &Stream, is_captured: bool) -> Result<(), Error> {
         match &self.owner {
-            Owner::Lender(Lender::Slice(owner)) if is_captured || is_capturing(owner) => {
+            Owner::Lender(Lender::Slice(owner))
+                if is_captured || (!stream.is(owner) && is_capturing(owner)) =>
+            {
                 Err(Error::BorrowedInGraph)
             }
             _ => Ok(()),
