@@ -6,7 +6,7 @@ use cudarc::driver::sys;
 
 use super::capture::{Capture, Uncaptured};
 use super::library::Attempt;
-use super::staging::{self, STAGE_BYTES};
+use super::staging::{self, LEAST_STAGED_BYTES};
 use super::stream::Stream;
 use crate::error::Error;
 
@@ -40,7 +40,7 @@ impl Stream {
         }
         let _uncaptured = Uncaptured::new();
         let is_pinned = capture.is_none() && is_pinned(source);
-        if capture.is_none() && !is_pinned && bytes >= STAGE_BYTES {
+        if capture.is_none() && !is_pinned && bytes >= LEAST_STAGED_BYTES {
             // SAFETY: as the caller promises.
             let done = unsafe { staging::upload(self, target, source) }?;
             (target, source) = (target + done as u64, &source[done..]);

@@ -13,12 +13,14 @@ use super::pinned::Pinned;
 use super::stream::{Milestone, Stream};
 use crate::error::Error;
 
-/// The size of a buffer, and so of the smallest upload that is worth this.
-pub const STAGE_BYTES: usize = 4 << 20;
+/// The smallest upload that is worth this.
+pub const LEAST_STAGED_BYTES: usize = 4 << 20;
+/// The size of a buffer. The threads meet after each, and with shorter ones spend most of their time waking.
+const STAGE_BYTES: usize = 16 << 20;
 /// The buffers that one upload may have on their way.
 const STAGES: usize = 4;
 /// The buffers that all uploads together may have on their way.
-const MAX_STAGES: usize = 16;
+const MAX_STAGES: usize = 8;
 /// What one thread copies at a time.
 const TASK_BYTES: usize = 256 << 10;
 
