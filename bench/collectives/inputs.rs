@@ -29,7 +29,10 @@ impl Inputs {
     pub fn own<T: Scalar>(&self, len: usize) -> Result<Buffer<T>> {
         let (periods, first) = (self.periods.table(), self.rank * PERIOD);
         let element = closure!(|at: u64| periods[first + at as usize % PERIOD].convert::<T>());
-        Ok(self.device.map(&element, View::counting(&[len])?)?)
+        let own = self.device.map(&element, View::counting(&[len])?)?;
+        // Until the host has seen that the map did not fault, each collective would have to look.
+        own.wait()?;
+        Ok(own)
     }
 
     /// The wrong elements in this rank's output, for a call on the first `count` of each input.

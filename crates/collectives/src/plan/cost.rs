@@ -36,7 +36,7 @@ pub fn microseconds(request: &Request, topology: &Topology, algorithm: Algorithm
 
     let after_greeting = match algorithm {
         // Its data crosses beside the greeting.
-        Algorithm::LowLatency => 2.0 * (if is_all_reduce { ranks * whole } else { busiest }) * input / stores,
+        Algorithm::LowLatency => 2.0 * ranks * (if is_all_reduce { whole } else { part }) * input / stores,
         Algorithm::PeerLoads => 2.0 * latency + fence + busiest * input / loads + results,
         Algorithm::Multicast => {
             2.5 * latency + fence + ranks * part * input / (topology.tuning.switch_gain * stores) + results

@@ -7,6 +7,7 @@ use redop_runtime::__private::natural_alignment;
 
 use super::request::{Kind, Request, Traits, end_to_end};
 use super::topology::Topology;
+use super::tuning::Link;
 use crate::algorithm::{Algorithm, Protocol};
 use crate::limits::PerRank;
 
@@ -167,7 +168,11 @@ impl Plan {
         self.blocks = wanted.min(topology.max_blocks).min(fitting).max(1);
 
         let room = (self.region_bytes() / self.blocks - padding) / bytes_per_element;
-        let room = room.min(tuning.max_staged_packs.saturating_mul(pack));
+        let sharers = if topology.link == Link::OneGpu { ranks } else { 1 };
+        let senders = self.parts.iter().filter(|part| !part.is_empty()).count() as u64;
+        let chunks = if self.kind == Kind::AllGather { senders.clamp(1, sharers) } else { ranks * sharers };
+        let cached = tuning.staged_bytes / (self.blocks * chunks * operator.input_bytes);
+        let room = room.min(cached.max(pack)).min(tuning.max_staged_packs.saturating_mul(pack));
         let unit = if room >= WARP * pack { WARP * pack } else { pack };
         self.chunk = longest.div_ceil(self.blocks).next_multiple_of(unit).clamp(unit, room / unit * unit);
         self.steps = 2 * longest.div_ceil(self.chunk * self.blocks);

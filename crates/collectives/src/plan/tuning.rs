@@ -53,6 +53,8 @@ pub struct Tuning {
     pub least_bytes_per_block: u64,
     /// The most packs of a part that a block stages between barriers, if memory allows.
     pub max_staged_packs: u64,
+    /// The most that a GPU's ranks stage between barriers, so that it is still in L2 when it is read.
+    pub staged_bytes: u64,
     /// The packs that a thread asks the switch for at once.
     pub switch_unroll: u64,
     /// The packs that it gathers at once, for each most bytes in a pack. It takes larger ones singly.
@@ -113,6 +115,7 @@ const HOPPER: Tuning = Tuning {
     max_peer_unroll: 8,
     least_bytes_per_block: 16 << 10,
     max_staged_packs: u64::MAX,
+    staged_bytes: 16 << 20,
     switch_unroll: 4,
     gather_unrolls: [(16, 8), (64, 2)],
     slice_bytes: 128,

@@ -72,35 +72,45 @@ class LowLatency {
     }
   }
 
-  // Unless they are reduced, some ranks' parts may end before `done + at`, and nothing is awaited of those.
+  // Parts may end before `done + at`, and nothing is awaited of those. The whole warp makes the call, and its
+  // lanes wait together, so that they stay together.
   bool receive(u64 done, u32 at, Pack (&packs)[ranks]) {
+    const auto is_coming = [&](u32 peer) {
+      return done + at < rank.call.peers[reduces(Config::kind) ? rank.number() : peer].part.length;
+    };
     u32 late = 0;
     const auto have_arrived = [&] {
-      Line found[ranks][lines];
+      Line found[ranks][lines]{};
 #pragma unroll
-      for (u32 i = 0; i < ranks * lines; ++i)
-        found[i / lines][i % lines] = peek_line(rank.own(slot(i / lines, i % lines, at)));
+      for (u32 i = 0; i < ranks * lines; ++i) {
+        if (reduces(Config::kind) || is_coming(i / lines))
+          found[i / lines][i % lines] = peek_line(rank.own(slot(i / lines, i % lines, at)));
+      }
       bool all = true;
 #pragma unroll
       for (u32 peer = 0; peer < ranks; ++peer) {
-        const bool is_coming = reduces(Config::kind) || done + at < rank.call.peers[peer].part.length;
         Payloads payloads;
 #pragma unroll
         for (u32 line = 0; line < lines; ++line) {
           payloads[line] = payload_of(found[peer][line]);
-          if (is_coming && !has_flag(found[peer][line], flag)) {
+          if (is_coming(peer) && !has_flag(found[peer][line], flag)) {
             all = false;
             late = peer;
           }
         }
         packs[peer] = from_units<Pack>(payloads.items);
       }
-      return all;
+      const u32 waiting = platform::warp_ballot(whole_warp, !all);
+      if (waiting != 0) late = shuffle(late, rs::trailing_zeros(waiting));
+      return waiting == 0;
     };
-    if (!rank.wait(late, have_arrived)) return false;
+    if (!rank.template wait<true>(late, have_arrived)) return false;
 #pragma unroll
-    for (u32 i = 0; i < ranks * lines; ++i) put_line(rank.own(slot(i / lines, i % lines, at)).address(), {});
-    rank.count(sizeof(packs));
+    for (u32 i = 0; i < ranks * lines; ++i) {
+      if (!is_coming(i / lines)) continue;
+      put_line(rank.own(slot(i / lines, i % lines, at)).address(), {});
+      rank.count(i % lines == 0 ? sizeof(Pack) : 0);
+    }
     return true;
   }
 
@@ -109,9 +119,10 @@ class LowLatency {
     const u64 length = reduces(Config::kind) ? call.peers[rank.number()].part.length : call.longest;
     const Range own = Range{0, length}.piece(done, call.chunk);
 #pragma unroll 1
-    for (u32 at = first(); at < own.length; at += step()) {
+    for (u32 at = first(); platform::warp_any(whole_warp, at < own.length); at += step()) {
       Pack packs[ranks];
       if (!receive(done, at, packs)) return false;
+      if (at >= own.length) continue;
       if constexpr (reduces(Config::kind)) {
         local.store(done + at, reduce_ranks(op, packs), valid_of<Config::pack>(at, own.length));
       } else {

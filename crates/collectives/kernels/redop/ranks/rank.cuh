@@ -175,7 +175,9 @@ class Rank {
   // The communicator may be poisoned already, or a call that made the input may have failed.
   void look_for_earlier_faults() {
     if (threadIdx.x == 0) fault_ = peek(own(place::poison));
-    if (threadIdx.x < max_marks && fault_ == 0) {
+    // Reads of the host's memory take a microsecond each, in turn. The other blocks wait for this one's
+    // greeting.
+    if (blockIdx.x == 0 && threadIdx.x < max_marks && fault_ == 0) {
       const Mark& mark = call.marks[threadIdx.x];
       if (mark.record != nullptr && Window::is_marked(mark.record, mark.value))
         fault_ = fault_of(Cause::BadInput, number());
