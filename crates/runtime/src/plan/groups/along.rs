@@ -88,7 +88,7 @@ impl Planner<'_> {
             unroll: 1,
         };
         if are_columns(shape) {
-            let most = floor_power((16 / item_bytes).min(tuning.column_acc_bytes / self.acc_bytes()));
+            let most = floor_power((16 / item_bytes).min(self.lifted_at_once() / tuning.least_gathered));
             let mut counts = (0..=most.ilog2()).rev().map(|power| 1 << power);
             let fits = |&columns: &u64| shape.steps_by(&shape.kept[0], 1) && can_load_across(shape, columns);
             let columns = counts.find(fits).unwrap_or(1);
@@ -105,9 +105,13 @@ impl Planner<'_> {
     /// The values of so many bytes that a thread loads at once, one by one.
     fn single_loads(&self, bytes: u64, columns: u64) -> u64 {
         let tuning = &self.tuning.groups;
-        // The pairwise tree keeps partial results in registers too.
-        let lifted = tuning.lifted_bytes / (columns * self.acc_bytes() * if self.is_free() { 1 } else { 2 });
-        floor_power((tuning.gathered_bytes / bytes).min(lifted)).min(tuning.max_gathered)
+        floor_power((tuning.gathered_bytes / bytes).min(self.lifted_at_once() / columns))
+            .min(tuning.max_gathered)
+    }
+
+    /// The accumulators that a thread has registers for. The pairwise tree keeps partial results there too.
+    fn lifted_at_once(&self) -> u64 {
+        self.tuning.groups.lifted_bytes / (self.acc_bytes() * if self.is_free() { 1 } else { 2 })
     }
 
     fn large_along(&self, shape: Shape, places: SegmentPlaces, kernel: GroupKernel) -> Step {

@@ -37,7 +37,7 @@ impl Planner<'_> {
     /// Three launches of one kernel: each share counts its digits, those counts are added up, and each tile moves.
     pub(super) fn partition(&self, shape: Shape, kept: u64) -> Vec<Step> {
         let (tuning, item_bytes) = (&self.tuning.groups, self.operator.input_size as u64);
-        let elements_each = (tuning.partition_bytes_per_thread / item_bytes).clamp(1, tuning.max_elements);
+        let elements_each = (tuning.partition_bytes_per_thread / item_bytes).clamp(1, tuning.max_partitioned);
         let tile = PARTITION_THREADS * elements_each;
         let shared_bytes = PARTITION_THREADS * (PARTITION_THREADS / WARP * 4 + 8) + tile * item_bytes;
         let packs = self.element_packs(&shape, true, u64::MAX, tuning.max_elements);

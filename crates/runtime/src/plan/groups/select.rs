@@ -40,6 +40,18 @@ impl Planner<'_> {
         Step { grid: [blocks, 1], shared_bytes: rows_each * capacity * word_bytes, ..step }
     }
 
+    /// The threads in a block, and the blocks for each row.
+    fn selecting_blocks(&self, rows: u64, length: u64) -> (u64, u64) {
+        let tuning = &self.tuning.groups;
+        let threads_up_to = |most| floor_power(length / tuning.max_elements).clamp(2 * WARP, most);
+        let (threads, worth) = (threads_up_to(self.tuning.max_threads), length / tuning.least_select_share);
+        let shares = (self.resident_threads(1) / threads / rows).min(worth);
+        if shares >= tuning.least_select_shares || (shares > 1 && worth >= 4 * tuning.least_select_shares) {
+            return (threads, shares);
+        }
+        (if rows <= self.multiprocessors { threads_up_to(tuning.select_threads) } else { threads }, 1)
+    }
+
     /// A row's only block makes every pass in one launch. Several need a launch for each.
     fn in_long_rows(
         &self,
@@ -53,7 +65,7 @@ impl Planner<'_> {
             Selection::Top { k, is_sorted: true } => {
                 let capacity = (4 * k)
                     .next_power_of_two()
-                    .max(tuning.max_short_row)
+                    .max(tuning.least_candidates)
                     .min(tuning.select_bytes / word_bytes);
                 (1, capacity, capacity * word_bytes)
             }
@@ -64,9 +76,7 @@ impl Planner<'_> {
         let digit_bits =
             (tuning.select_bytes / 4 / targets).min(length / 2).ilog2().min(tuning.max_digit_bits);
         let (counters, passes) = (targets << digit_bits, work.word_bits.div_ceil(digit_bits));
-        let threads = floor_power(length / tuning.max_elements).clamp(2 * WARP, self.tuning.max_threads);
-        let resident = self.resident_threads(1) / threads;
-        let shares = (resident / rows).min(length / tuning.least_select_share).max(1);
+        let (threads, shares) = self.selecting_blocks(rows, length);
         let work = SelectWork {
             capacity,
             shares,
@@ -84,8 +94,8 @@ impl Planner<'_> {
             2 * tuning.max_elements,
         );
         let mut step = self.group_step(Strategy::SelectInLongRows, shape, packs, GroupWork::Select(work));
-        step.kernel.max_threads = self.tuning.max_threads as u32;
-        step.kernel.min_blocks = self.min_blocks(self.tuning.max_threads, 1);
+        step.kernel.max_threads = tuning.select_threads as u32;
+        step.kernel.min_blocks = self.min_blocks(tuning.select_threads, 1);
         let step =
             Step { grid: [rows, shares], threads, shared_bytes: sorted_bytes.max(4 * counters), ..step };
         let launch = |first_pass, end_pass, scratch| Step {

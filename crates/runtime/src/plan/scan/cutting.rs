@@ -86,9 +86,9 @@ impl Planner<'_> {
             chunk: chunk.min(row.next_power_of_two()),
             group: 1,
         };
-        let widest = floor_power(
-            (tuning.window_bytes / self.slot_bytes()).min(tuning.window_acc_bytes / self.acc_bytes()),
-        );
+        let (slot, acc) = (self.slot_bytes(), self.acc_bytes());
+        let wanted = (tuning.window_bytes / slot.max(acc)).max(tuning.least_window_bytes / slot);
+        let widest = floor_power(wanted.min(tuning.window_acc_bytes / acc));
         let is_transposed =
             (route.fills_down || route.drains_down) && inner >= tuning.least_transposed_columns;
         if call.offsets().is_some() {

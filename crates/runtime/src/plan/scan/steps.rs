@@ -5,11 +5,12 @@ use std::sync::Arc;
 use super::cutting::Route;
 use super::work::{ScanKernel, ScanWork, TILE_START_BYTES};
 use crate::array::{OutputPart, split_outputs};
-use crate::call::{Call, ScanRequest, Shape};
+use crate::call::{Call, Grouping, ScanRequest, Shape};
 use crate::plan::loads::Loads;
 use crate::plan::map::MapKernel;
 use crate::plan::planner::{Packs, Planner, floor_power};
 use crate::plan::steps::{Scratch, Specialisation, Step, Strategy, Work};
+use crate::plan::tuning::{ScanTuning, Tuning};
 
 impl Planner<'_> {
     pub(in crate::plan) fn scan(
@@ -21,7 +22,10 @@ impl Planner<'_> {
         let route = Route::new(call, split_outputs(outputs).1);
         let is_large = self.largest_scanned_value() > self.tuning.large_value_bytes;
         let (step, work) = (!is_large)
-            .then(|| self.scanning(call, request, &route, false))
+            .then(|| {
+                Planner { tuning: &self.sized_for(call, &route), ..*self }
+                    .scanning(call, request, &route, false)
+            })
             .filter(|(step, _)| step.shared_bytes <= self.tuning.map.max_shared_bytes)
             .unwrap_or_else(|| self.scanning(call, request, &route, true));
 
@@ -37,6 +41,22 @@ impl Planner<'_> {
             ..step.clone()
         });
         prepares.into_iter().chain((tiles > 0).then_some(step)).collect()
+    }
+
+    /// The tuning, with the sizes for this scan's blocks.
+    fn sized_for(&self, call: &Call, route: &Route) -> Tuning {
+        let (usual, cuts) = (self.tuning.scan, self.scan_cuts(call, route, false));
+        let is_long = cuts.per_row >= usual.long_row_tiles
+            && cuts.tiles() >= usual.long_input_tiles * self.multiprocessors;
+        // These are bound by registers and instructions, and not by waiting.
+        let is_busy = self.grouping == Grouping::Pairwise || self.is_bulky(1) || call.offsets().is_some();
+        let doubled = ScanTuning {
+            threads: 2 * usual.threads,
+            tile_bytes: 2 * usual.tile_bytes,
+            resident_blocks: usual.resident_blocks / 2,
+            ..usual
+        };
+        Tuning { scan: if is_long && !is_busy { doubled } else { usual }, ..*self.tuning }
     }
 
     pub(in crate::plan) fn largest_scanned_value(&self) -> u64 {

@@ -194,7 +194,9 @@ pub struct GroupTuning {
     pub max_table_rows: u64,
 
     // Sorting.
+    /// What a thread moves, and the most elements that this comes to. Larger tiles store longer runs.
     pub partition_bytes_per_thread: u64,
+    pub max_partitioned: u64,
     /// The blocks that a multiprocessor holds, and the waves of them.
     pub partition_blocks: u64,
     pub partition_waves: u64,
@@ -207,11 +209,11 @@ pub struct GroupTuning {
     pub max_piece: u64,
     /// The pieces that a thread merges.
     pub merged_pieces: u64,
-    /// The most bytes in the accumulators of a thread's columns.
-    pub column_acc_bytes: u64,
     /// What it loads at once, and the most loads.
     pub gathered_bytes: u64,
     pub max_gathered: u64,
+    /// It takes fewer columns rather than make fewer loads than this.
+    pub least_gathered: u64,
     /// The most bytes in the accumulators of those.
     pub lifted_bytes: u64,
 
@@ -222,8 +224,14 @@ pub struct GroupTuning {
     /// The shared memory for the counters of a pass, and then for the candidates.
     pub select_bytes: u64,
     pub max_digit_bits: u32,
+    /// The words that may be sorted for however small a `k`, which often saves a pass.
+    pub least_candidates: u64,
+    /// The most threads in a block.
+    pub select_threads: u64,
     /// The elements that are worth another block for a row.
     pub least_select_share: u64,
+    /// The fewest blocks for a row that repay a launch for each pass, unless the row has many shares' worth.
+    pub least_select_shares: u64,
 }
 
 /// The numbers for scans.
@@ -241,6 +249,10 @@ pub struct ScanTuning {
     pub max_tile: u64,
     /// The fewest, for an input that cannot fill the GPU.
     pub least_tile: u64,
+    /// Rows of this many tiles get blocks and tiles of twice the size, which look back half as often.
+    pub long_row_tiles: u64,
+    /// The input must also have this many for each multiprocessor.
+    pub long_input_tiles: u64,
     /// What a thread scans after one look at the subtrees before it.
     pub chunk_bytes: u64,
     pub max_chunk: u64,
@@ -254,8 +266,10 @@ pub struct ScanTuning {
     /// What it loads before it writes any to the image.
     pub bytes_in_flight: u64,
     pub max_unroll: u64,
-    /// The width of a tile of columns, and the most bytes in their accumulators.
+    /// The width of a tile of columns, in elements or in accumulators if those are larger.
     pub window_bytes: u64,
+    /// The least that this leaves of elements, and the most bytes in their accumulators.
+    pub least_window_bytes: u64,
     pub window_acc_bytes: u64,
     /// From here, a transposed array is taken down the columns.
     pub least_transposed_columns: u64,

@@ -48,6 +48,8 @@ impl Tuning {
                     threads: 32,
                     tile_bytes: 4608,
                     least_tile: 256,
+                    long_row_tiles: 40,
+                    long_input_tiles: 10,
                     chunk_bytes: 64,
                     pairwise_chunk_bytes: 64,
                     window_bytes: 128,
@@ -59,6 +61,7 @@ impl Tuning {
                     table_bytes: 16 << 10,
                     table_threads: 128,
                     least_table_threads: 64,
+                    max_partitioned: 4,
                     partition_blocks: 1,
                     partition_waves: 1,
                     least_piece: 4,
@@ -66,7 +69,10 @@ impl Tuning {
                     merged_pieces: 8,
                     max_short_row: 64,
                     short_row_words: 256,
+                    least_candidates: 64,
+                    select_threads: 512,
                     least_select_share: 1 << 10,
+                    least_select_shares: 2,
                     ..table.groups
                 },
                 ..table

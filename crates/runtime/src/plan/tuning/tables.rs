@@ -140,6 +140,8 @@ const HOPPER: Tuning = Tuning {
         tile_bytes: 36 << 10,
         max_tile: 1 << 15,
         least_tile: 2048,
+        long_row_tiles: 64,
+        long_input_tiles: 24,
         chunk_bytes: 256,
         max_chunk: 128,
         least_chunk: 2,
@@ -150,6 +152,7 @@ const HOPPER: Tuning = Tuning {
         bytes_in_flight: 128,
         max_unroll: 16,
         window_bytes: 256,
+        least_window_bytes: 128,
         window_acc_bytes: 512,
         least_transposed_columns: 16,
         near_bytes: 1024,
@@ -168,24 +171,28 @@ const HOPPER: Tuning = Tuning {
         least_wide_columns: 8,
         max_table_rows: 1 << 16,
 
-        partition_bytes_per_thread: 96,
-        partition_blocks: 3,
+        partition_bytes_per_thread: 192,
+        max_partitioned: 24,
+        partition_blocks: 2,
         partition_waves: 4,
         max_share_tiles: 32,
 
         least_piece: 16,
         max_piece: 256,
         merged_pieces: 64,
-        column_acc_bytes: 64,
         gathered_bytes: 128,
         max_gathered: 8,
+        least_gathered: 4,
         lifted_bytes: 128,
 
         max_short_row: 256,
         short_row_words: 2048,
         select_bytes: 32 << 10,
         max_digit_bits: 12,
+        least_candidates: 1024,
+        select_threads: 1024,
         least_select_share: 16 << 10,
+        least_select_shares: 6,
     },
 };
 
@@ -195,7 +202,13 @@ const BEFORE_HOPPER: Tuning = Tuning {
     multiprocessor_shared_bytes: 100 << 10,
     map: MapTuning { max_cluster: 1, max_shared_bytes: 44 << 10, ..HOPPER.map },
     scan: ScanTuning { tile_bytes: 18 << 10, resident_blocks: 4, ..HOPPER.scan },
-    groups: GroupTuning { table_bytes: 48 << 10, table_threads: 512, ..HOPPER.groups },
+    groups: GroupTuning {
+        table_bytes: 48 << 10,
+        table_threads: 512,
+        partition_bytes_per_thread: 96,
+        partition_blocks: 3,
+        ..HOPPER.groups
+    },
     ..HOPPER
 };
 
@@ -210,6 +223,6 @@ const GEFORCE_BLACKWELL: Tuning = Tuning {
         ..HOPPER.map
     },
     scan: BEFORE_HOPPER.scan,
-    groups: GroupTuning { table_bytes: 96 << 10, ..HOPPER.groups },
+    groups: GroupTuning { table_bytes: 96 << 10, table_threads: 1024, ..BEFORE_HOPPER.groups },
     ..HOPPER
 };
