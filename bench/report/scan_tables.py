@@ -9,17 +9,21 @@ from survey_tables import TORCH, describe
 
 def scan_shapes(results: Results) -> str:
     def beside_best(case: str) -> list[str]:
+        share = f"{results.share_of_copy(case):.0%}"
+        if case not in compared:
+            return [share, ""]
         peer = results.best_peer(case)
-        return [f"{results.share_of_copy(case):.0%}", f"{results.lead(case, peer):.2f}, {peer}"]
+        return [share, f"{results.lead(case, peer):.2f}, {peer}"]
 
     def row(shape: str) -> list[str]:
         pairwise = results.speed(f"pairwise scan/f32/{shape}") / results.speed(f"scan/f32/{shape}")
         cells = [*beside_best(f"scan/f32/{shape}"), f"{pairwise:.2f}", *beside_best(f"scan/bf16/{shape}")]
         return [label(shape), *cells]
 
+    compared = [case for case in results.named("scan/") if len(results.micros[case]) > 1]
     shapes = (case.removeprefix("scan/f32/") for case in results.named("scan/f32/"))
     heads = ["shape", "f32", "beside the best peer", "pairwise", "bf16", "beside the best peer"]
-    best = geometric_mean(results.lead(case, results.best_peer(case)) for case in results.named("scan/"))
+    best = geometric_mean(results.lead(case, results.best_peer(case)) for case in compared)
     sizes = [results.lead(case, "CUB") for case in results.named("scan size/")]
     return (
         f"{table(heads, map(row, shapes))}\n\n"
