@@ -68,7 +68,8 @@ impl Wire {
         unsafe { self.line.queue(transfer, &self.stream) }
     }
 
-    /// The same, but the rank's stream goes on meanwhile.
+    /// The same, but the rank's stream goes on meanwhile. Its later transfers still come after this one, since NCCL runs
+    /// a communicator's in the order of their calls, whatever their streams.
     ///
     /// # Safety
     ///

@@ -34,6 +34,9 @@ struct Communicator {
     /// None once it has been aborted.
     mesh: Option<Mesh>,
     has_failed: bool,
+    /// Transfers run one at a time, in the order of their calls, even on different streams. So do NCCL's.
+    issued: u64,
+    finished: u64,
 }
 
 /// A `ncclComm_t`. It is never freed, so queued work can outlast an abort.
@@ -61,7 +64,11 @@ fn explain(error: impl ToString) {
 impl Request {
     fn submit(self) -> Outcome {
         let Self { comm, stream, transfer } = self;
-        let running = Mutex::new(Running { transfer, has_started: false });
+        let number = {
+            let issued = &mut comm.lock().issued;
+            std::mem::replace(issued, *issued + 1)
+        };
+        let running = Mutex::new(Running { transfer, number, has_started: false });
         submit_polled(stream, move || running.lock().poll(&mut comm.lock()))
             .map_or(Outcome::CudaError, |()| Outcome::Success)
     }
@@ -69,6 +76,7 @@ impl Request {
 
 struct Running {
     transfer: Transfer,
+    number: u64,
     has_started: bool,
 }
 
@@ -76,14 +84,17 @@ impl Running {
     /// Gives whether the stream may go on.
     fn poll(&mut self, comm: &mut Communicator) -> Result<bool, Fault> {
         let Some(mesh) = &mut comm.mesh else { return Ok(true) };
-        if comm.has_failed {
+        if comm.has_failed || comm.finished < self.number {
             return Ok(false);
         }
         if !std::mem::replace(&mut self.has_started, true) {
             self.transfer.load()?;
         }
         match self.transfer.advance(mesh) {
-            Ok(true) => self.transfer.store().map(|()| true),
+            Ok(true) => {
+                comm.finished += 1;
+                self.transfer.store().map(|()| true)
+            }
             Ok(false) => Ok(false),
             Err(error) => {
                 explain(error);
@@ -154,8 +165,12 @@ extern "C" fn ncclCommInitRankConfig(
 ) -> Outcome {
     match Mesh::listen(id.0[0], rank as usize, size as usize) {
         Ok(mesh) => {
-            let _ = comm
-                .set(Box::leak(Box::new(Mutex::new(Communicator { mesh: Some(mesh), has_failed: false }))));
+            let _ = comm.set(Box::leak(Box::new(Mutex::new(Communicator {
+                mesh: Some(mesh),
+                has_failed: false,
+                issued: 0,
+                finished: 0,
+            }))));
             Outcome::InProgress
         }
         Err(error) => {
