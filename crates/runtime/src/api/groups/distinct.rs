@@ -131,7 +131,8 @@ impl Device {
         let count = len - self.reduce(&Sum.map_input(repeats), Again(&placed))? as usize;
         // SAFETY: both are filled below, and on an error they are dropped unread.
         let (mut distinct, mut offsets) = unsafe { (self.unwritten(count)?, self.unwritten(count + 1)?) };
-        self.partition(repeats, placed, (&mut distinct, offsets.slice_mut(..count)?), count)?;
+        // SAFETY: `count` is at most `len`, and a digit depends only on the sorted keys, which nothing writes.
+        unsafe { self.partition(repeats, placed, (&mut distinct, offsets.slice_mut(..count)?), count) }?;
         self.write_view(offsets.slice_mut(count..)?, &[len as u64])?;
         let labels =
             (count <= u16::MAX.into()).then(|| self.map(&PlaceOf(distinct.table()), keys)).transpose()?;

@@ -43,12 +43,16 @@ impl Device {
         // SAFETY: a pass fills both of its buffers, and on an error they are dropped unread.
         let (mut sorted, mut spare_values) = unsafe { ((self.unwritten(len)?, self.unwritten(len)?), None) };
         let first = Digit { position: bytes.next().unwrap_or(0) };
-        self.partition(first, (keys.view(shape)?, values), (&mut sorted.0, &mut sorted.1), len)?;
+        // SAFETY: there are `len` pairs, and a digit depends on its key alone.
+        unsafe { self.partition(first, (keys.view(shape)?, values), (&mut sorted.0, &mut sorted.1), len) }?;
         let mut spare_keys = keys;
         for position in bytes {
-            // SAFETY: as above.
+            // SAFETY: the next pass fills it.
             let mut next = (spare_keys, spare_values.map_or_else(|| unsafe { self.unwritten(len) }, Ok)?);
-            self.partition(Digit { position }, (&sorted.0, &sorted.1), (&mut next.0, &mut next.1), len)?;
+            // SAFETY: as for the first pass.
+            unsafe {
+                self.partition(Digit { position }, (&sorted.0, &sorted.1), (&mut next.0, &mut next.1), len)
+            }?;
             (spare_keys, spare_values, sorted) = (sorted.0, Some(sorted.1), next);
         }
         Ok(sorted)
@@ -66,9 +70,12 @@ impl Device {
         self.sort(keys, (&positions, &shape), bytes)
     }
 
-    /// One pass, which stores the first `kept` pairs in the order of their digits. There must be that many, and a
-    /// pair's digit must always be the same.
-    pub(super) fn partition<K: SortKey, V: DeviceValue>(
+    /// One pass, which stores the first `kept` pairs in the order of their digits.
+    ///
+    /// # Safety
+    ///
+    /// There must be that many, and a pair's digit must always be the same.
+    pub(super) unsafe fn partition<K: SortKey, V: DeviceValue>(
         &self,
         digit: impl DeviceFn<(K, V), Out = u8>,
         pairs: impl Input<Item = (K, V)>,
@@ -77,7 +84,7 @@ impl Device {
     ) -> Result<(), Error> {
         let (digit, request) = (Map(digit), GroupRequest::Partition { kept: kept as u64 });
         let (op, over) = (Erased::mapping::<(K, V), _>(&digit), Over::Grouped(request.into()));
-        // SAFETY: `Input` and `Output` are sealed, and both describe the pairs. The digits are this module's own.
+        // SAFETY: `Input` and `Output` are sealed, and both describe the pairs. The caller promises the rest.
         unsafe { self.run_parts(&op, &input_parts(&pairs), over, &output_parts(&mut output)) }
     }
 }
