@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use cudarc::driver::CudaGraph;
 use cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
-use redop::ops::{Max, TopK};
+use redop::ops::{Max, Sum, TopK};
 use redop_collectives::{Algorithm, Communicator, Error, Protocol};
 use redop_runtime::{Device, Order};
 use redop_tests::probes::{TreeHash, random, reference_of};
@@ -58,6 +58,30 @@ fn a_replay_takes_new_data() {
                     "a replay",
                 );
             }
+        }
+        Ok(())
+    }));
+}
+
+/// Each call may start before the last has ended, and reads what that one wrote.
+#[test]
+#[ignore = "needs a GPU"]
+fn a_long_chain_of_calls_in_place_keeps_its_order() {
+    const LEN: usize = 3001;
+    const CALLS: i32 = 100;
+    let device = redop_tests::require_gpu();
+    let _room = Room::whole_gpu();
+    let together = Barrier::new(2);
+    succeed(on_devices(&vec![device; 2], small(), |mut comm| {
+        for algorithm in without_multicast() {
+            comm.set_algorithm(Some(algorithm));
+            let mut bucket = comm.device().upload(&[1f32; LEN + 1])?;
+            let graph = capture(&mut comm, |comm| {
+                (0..CALLS).try_for_each(|_| comm.all_reduce_view_in_place(&Sum, bucket.slice_mut(..LEN)?))
+            });
+            replay(&graph, &together);
+            let doubled: Vec<_> = [2f32.powi(CALLS); LEN].into_iter().chain([1.0]).collect();
+            expect(&mut comm, &bucket, &doubled, "a chain");
         }
         Ok(())
     }));

@@ -1,8 +1,9 @@
 //! How a communicator's fault reaches whoever reads a collective's output, and how an input's reaches the peers.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use redop_runtime::__private::{Capture, Stream, Submission, Tally, Watch};
 use redop_runtime::Error;
 
@@ -13,6 +14,7 @@ use crate::memory::Status;
 pub struct Watches {
     pub status: Arc<Status>,
     epoch: Arc<Epoch>,
+    latest_graph: Mutex<Weak<Replayed>>,
 }
 
 /// The calls from one successful `synchronize` to the next. Their outputs hold it.
@@ -21,7 +23,7 @@ struct Epoch {
     has_passed: AtomicBool,
 }
 
-/// A call in a graph. It never passes, since any later launch may fail.
+/// The calls in one graph. They pass only when it has ended, since any later launch may fail.
 struct Replayed {
     status: Arc<Status>,
     capture: Arc<Capture>,
@@ -30,7 +32,7 @@ struct Replayed {
 impl Watches {
     pub fn new(status: &Arc<Status>) -> Self {
         let epoch = Arc::new(Epoch { status: status.clone(), has_passed: AtomicBool::new(false) });
-        Self { status: status.clone(), epoch }
+        Self { status: status.clone(), epoch, latest_graph: Mutex::default() }
     }
 
     /// Every call so far has ended well, so a later fault says nothing of their outputs.
@@ -44,11 +46,20 @@ impl Watches {
     /// Makes the submission's outputs depend on the communicator.
     pub fn watch(&self, submission: &mut Submission) -> Arc<dyn Watch> {
         let watch: Arc<dyn Watch> = match submission.capture() {
-            Some(capture) => Arc::new(Replayed { status: self.status.clone(), capture: capture.clone() }),
+            Some(capture) => self.of_graph(capture),
             None => self.epoch.clone(),
         };
         submission.faults().push(watch.clone());
         watch
+    }
+
+    fn of_graph(&self, capture: &Arc<Capture>) -> Arc<Replayed> {
+        let mut latest = self.latest_graph.lock();
+        latest.upgrade().filter(|known| Arc::ptr_eq(&known.capture, capture)).unwrap_or_else(|| {
+            let new = Arc::new(Replayed { status: self.status.clone(), capture: capture.clone() });
+            *latest = Arc::downgrade(&new);
+            new
+        })
     }
 
     /// Peers cannot see that this rank's input came from a call that failed, so its kernel looks at these marks,
@@ -97,6 +108,10 @@ impl Watch for Replayed {
 
     fn mark(&self) -> [u64; 2] {
         self.status.mark()
+    }
+
+    fn has_passed(&self) -> bool {
+        !self.capture.may_run() && !self.status.has_failed()
     }
 
     fn capture(&self) -> Option<&Capture> {

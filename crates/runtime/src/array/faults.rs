@@ -5,6 +5,10 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+use indexmap::map::Entry;
+use rustc_hash::FxBuildHasher;
+
 use crate::driver::{Capture, Milestone, Stream};
 use crate::error::Error;
 
@@ -79,10 +83,6 @@ impl Hold {
         self.watch.capture().zip(capture).is_some_and(|(own, other)| own.id() == other.id())
     }
 
-    fn is_on(&self, other: &Self) -> bool {
-        std::ptr::addr_eq(Arc::as_ptr(&self.watch), Arc::as_ptr(&other.watch))
-    }
-
     /// Makes this say all that either of two holds on one watch would.
     fn join(&mut self, other: &Self) {
         self.is_rewritten |= other.is_rewritten;
@@ -94,7 +94,8 @@ impl Hold {
 /// The watches on all the work that some contents came from.
 #[derive(Clone, Default)]
 pub struct Faults {
-    holds: Vec<Hold>,
+    /// By the address of each one's watch, oldest first. Work in place finds all of them again at every call.
+    holds: IndexMap<usize, Hold, FxBuildHasher>,
     /// A milestone that comes after the work of so many of the first holds.
     checkpoint: Option<(Milestone, usize)>,
     /// Those whose fault is not cleared by overwriting the buffer.
@@ -109,44 +110,35 @@ impl Faults {
 
     /// The watches, oldest first.
     pub fn watches(&self) -> impl Iterator<Item = &Arc<dyn Watch>> {
-        self.holds.iter().map(|hold| &hold.watch)
+        self.holds.values().map(|hold| &hold.watch)
     }
 
     /// Once all the work has ended, gives the first fault, and forgets the watches that have nothing more to say.
     pub fn settle(&mut self) -> Option<Error> {
         let fault = self.forget_ended(self.holds.len());
-        self.holds.iter_mut().for_each(Hold::report);
+        self.holds.values_mut().for_each(Hold::report);
         fault
     }
 
     /// Adds what the contents of an input came from.
     pub(super) fn inherit(&mut self, input: &Self) {
-        // One list has no repeats, and it may be long.
-        let known = self.holds.len();
-        for hold in input.holds.iter().filter(|hold| !hold.watch.has_passed()) {
-            match self.holds[..known].iter().position(|own| own.is_on(hold)) {
-                Some(at) => self.holds[at].join(hold),
-                None => self.holds.push(hold.clone()),
-            }
+        for hold in input.holds.values().filter(|hold| !hold.watch.has_passed()) {
+            self.add(hold.clone());
         }
     }
 
     /// Forgets what the old contents came from. Another graph that writes the buffer may still be launched.
     pub(super) fn replace(&mut self, capture: Option<&Capture>) {
         self.checkpoint = None;
-        self.holds.retain(|hold| hold.may_be_rewritten() && !hold.is_in(capture));
-        self.holds.iter_mut().for_each(|hold| hold.is_replaced = true);
+        self.holds.retain(|_, hold| hold.may_be_rewritten() && !hold.is_in(capture));
+        self.holds.values_mut().for_each(|hold| hold.is_replaced = true);
         for watch in self.lasting.clone().into_iter().filter(|watch| !watch.has_passed()) {
             self.push(watch);
         }
     }
 
     pub(super) fn add_lasting(&mut self, watch: Arc<dyn Watch>) {
-        self.lasting.retain(|known| {
-            let has_ended = known.capture().is_some_and(|capture| !capture.may_run());
-            let has_passed = known.has_passed() || (has_ended && known.fault().is_none());
-            !has_passed && !Arc::ptr_eq(known, &watch)
-        });
+        self.lasting.retain(|known| !known.has_passed() && !Arc::ptr_eq(known, &watch));
         self.lasting.push(watch);
     }
 
@@ -157,11 +149,11 @@ impl Faults {
         stream: &Stream,
         capture: Option<&Capture>,
     ) -> Result<(), Error> {
-        if self.holds.iter().any(|hold| hold.watch.has_passed()) {
-            self.holds.retain(|hold| !hold.watch.has_passed());
+        if self.holds.values().any(|hold| hold.watch.has_passed()) {
+            self.holds.retain(|_, hold| !hold.watch.has_passed());
             self.checkpoint = None;
         }
-        for hold in &from.holds {
+        for hold in from.holds.values() {
             self.add(Hold { is_rewritten: capture.is_some(), ..hold.clone() });
         }
         if self.holds.len() < CROWD || capture.is_some() {
@@ -177,9 +169,9 @@ impl Faults {
     }
 
     fn add(&mut self, hold: Hold) {
-        match self.holds.iter_mut().rfind(|own| own.is_on(&hold)) {
-            Some(own) => own.join(&hold),
-            None => self.holds.push(hold),
+        match self.holds.entry(Arc::as_ptr(&hold.watch).addr()) {
+            Entry::Occupied(own) => own.into_mut().join(&hold),
+            Entry::Vacant(place) => drop(place.insert_entry(hold)),
         }
     }
 
@@ -187,7 +179,7 @@ impl Faults {
     fn forget_ended(&mut self, count: usize) -> Option<Error> {
         let mut first = None;
         let mut unended = self.holds.split_off(count);
-        self.holds.retain(|hold| {
+        self.holds.retain(|_, hold| {
             if first.is_some() {
                 return hold.may_be_rewritten();
             }

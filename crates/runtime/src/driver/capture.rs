@@ -108,7 +108,7 @@ impl Capture {
     }
 
     /// Whether the graph is running, or could be launched.
-    pub(crate) fn may_run(&self) -> bool {
+    pub fn may_run(&self) -> bool {
         self.kept.lock().is_some()
     }
 }
