@@ -77,10 +77,12 @@ struct Partition {
     u32 ranks[each];
 #pragma unroll
     for (u32 i = 0; i < each; ++i) items[i] = row.item(first + rs::min(own + i * warp_size, count - 1));
-    const u64 in_earlier_tiles = counts_of(threadIdx.x)[blockIdx.x >> work.tiles_log2] +
-                                 work.in_share[u64(blockIdx.x) * digits + threadIdx.x];
-    shared().shifts[threadIdx.x] =
-        in_earlier_tiles + block_exclusive_scan<Shape>(Adding<u64>{}, work.totals[threadIdx.x]);
+    if (!is_alone()) {
+      const u64 in_earlier_tiles = counts_of(threadIdx.x)[blockIdx.x >> work.tiles_log2] +
+                                   work.in_share[u64(blockIdx.x) * digits + threadIdx.x];
+      shared().shifts[threadIdx.x] =
+          in_earlier_tiles + block_exclusive_scan<Shape>(Adding<u64>{}, work.totals[threadIdx.x]);
+    }
     for (u32 digit = lane_id(); digit < digits; digit += warp_size) warp_counts[digit] = 0;
 #pragma unroll
     for (u32 i = 0; i < each; ++i)
@@ -104,6 +106,8 @@ struct Partition {
 
  private:
   static u32 warp() { return threadIdx.x / warp_size; }
+  // The only tile needs no counts but its own, so no launch comes before.
+  static bool is_alone() { return gridDim.x == 1; }
   static Shared& shared() { return *reinterpret_cast<Shared*>(dynamic_shared()); }
   u64* counts_of(u32 digit) const { return work.counts + digit * work.shares; }
 
@@ -122,7 +126,7 @@ struct Partition {
     u32 total = 0;
     for (u32 other = 0; other < warps; ++other) total += shared().counts[other][threadIdx.x];
     u32 start = block_exclusive_scan<Shape>(Adding<u32>{}, total);
-    shared().shifts[threadIdx.x] -= start;
+    shared().shifts[threadIdx.x] = is_alone() ? 0 : shared().shifts[threadIdx.x] - start;
     for (u32 other = 0; other < warps; ++other) {
       const u32 count = shared().counts[other][threadIdx.x];
       shared().counts[other][threadIdx.x] = start;

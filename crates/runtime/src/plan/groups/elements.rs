@@ -35,6 +35,7 @@ impl Planner<'_> {
     }
 
     /// Three launches of one kernel: each share counts its digits, those counts are added up, and each tile moves.
+    /// A single tile needs only the last.
     pub(super) fn partition(&self, shape: Shape, kept: u64) -> Vec<Step> {
         let (tuning, item_bytes) = (&self.tuning.groups, self.operator.input_size as u64);
         let elements_each = (tuning.partition_bytes_per_thread / item_bytes).clamp(1, tuning.max_partitioned);
@@ -63,6 +64,8 @@ impl Planner<'_> {
                 ..step
             }
         };
-        vec![launch(0, shares, counts_bytes), launch(1, PARTITION_THREADS, 0), launch(2, tiles, shared_bytes)]
+        let counting =
+            (tiles > 1).then(|| [launch(0, shares, counts_bytes), launch(1, PARTITION_THREADS, 0)]);
+        counting.into_iter().flatten().chain([launch(2, tiles, shared_bytes)]).collect()
     }
 }
