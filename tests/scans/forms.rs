@@ -3,7 +3,8 @@
 use redop::closure;
 use redop::ops::{ArgMax, Max, Min, Sum};
 use redop::prelude::*;
-use redop_runtime::{Accumulate, Discard, Error, Narrow, Scan};
+use redop_runtime::inspect::Target;
+use redop_runtime::{Accumulate, Discard, Error, Narrow, Order, Scan};
 use redop_tests::layouts::Layout;
 use redop_tests::probes::{Probe, TreeHash, random};
 use redop_tests::values::assert_same;
@@ -81,6 +82,17 @@ fn scans_of_the_same_arrays_are_told_apart() -> Result<(), Error> {
     for (kind, expected) in KINDS.into_iter().zip([[1, 3, 6], [5, 3, 0], [6, 5, 3], [0, 1, 3]]) {
         assert_eq!(device.scan(&Sum, &x, scan_of(kind))?.to_vec()?, expected);
     }
+    Ok(())
+}
+
+#[test]
+fn only_a_long_scan_needs_a_launch_before_it() -> Result<(), Error> {
+    let prepares = |len| {
+        let plan =
+            Target::new(90, 132).plan_scan::<f32, _>(&Sum, &[len], 0, Scan::inclusive(), Order::Fastest);
+        plan.map(|(plan, _)| plan.to_string().contains("a launch that prepares"))
+    };
+    assert_eq!([prepares(1 << 10)?, prepares(1 << 20)?, prepares(1 << 28)?], [false, false, true]);
     Ok(())
 }
 

@@ -101,6 +101,12 @@ template <class Config, class Op>
 void scan_rows(const Op& op, const ProblemOf<Config>& problem, const ScanWork& work, const u8* first_carry,
                const Walk<Config>& walk) {
   const RowCarries<Config, Op> carries{problem, first_carry};
+  // The block may draw another tile than this one. But so each of the first tiles is on its way to L2 during
+  // the waits for the previous kernel and for a ticket.
+  if (!Config::has_windows && blockIdx.x < work.prefetching_blocks) {
+    const auto tile = RowsTile<Config>::of(work, problem.length, blockIdx.x);
+    prefetch_inputs<Config>(walk, tile.begin, tile.slabs * tile.length * tile.columns);
+  }
   wait_for_previous_kernel();
   if (work.only_prepares) {
     clear_posted(work);
@@ -134,6 +140,7 @@ void scan_rows(const Op& op, const ProblemOf<Config>& problem, const ScanWork& w
       const bool hands_on = tile.number + 1 < work.per_row.value;
       listed = scan.look_back(ticket, tile.number, tile.columns).run(hands_on, total_of);
     }
+    const u32 finished_before = Config::has_short_rows ? 0 : count_finished(work);
 #pragma unroll 1
     for (u32 number = threadIdx.x; number < tile.seats(); number += Config::max_threads) {
       const auto seat = tile.seat(number);
@@ -143,6 +150,7 @@ void scan_rows(const Op& op, const ProblemOf<Config>& problem, const ScanWork& w
       if (seat.chunk.index + seat.chunk.count == problem.length) carries.store_last(row_at(seat), last);
     }
     drain_image<Config, typename Op::Out>(walk, tile.template shape<Config::drains_down>(walk, image));
+    if constexpr (!Config::has_short_rows) clean_up_if_last(work, finished_before);
   });
 }
 

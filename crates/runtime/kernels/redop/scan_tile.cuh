@@ -21,9 +21,23 @@ void for_each_in_grid(u64 count, Visit visit) {
   for (; unroll > 1 && number < count; number += threads) visit(number);
 }
 
-// If tiles wait for each other, a kernel is launched once before just to do this.
+// If many tiles wait for each other, a kernel is launched once before just to do this.
 inline void clear_posted(const ScanWork& work) {
   for_each_in_grid(work.posted_words, [&](u64 word) { work.posted[word] = 0; });
+}
+
+// Few tiles clear up after themselves instead. Each is counted once it has looked back, and its thread 0 is
+// told how many were before it.
+inline u32 count_finished(const ScanWork& work) {
+  if (work.finished == nullptr || threadIdx.x != 0) return 0;
+  return platform::atomic_increment(work.finished, u32(work.tiles) - 1);
+}
+
+// The last one clears what was posted. Some tile has read each word by then, so no post is still on its way.
+// The whole block makes the call.
+inline void clean_up_if_last(const ScanWork& work, u32 finished_before) {
+  if (work.finished == nullptr || !platform::block_any(finished_before + 1 == work.tiles)) return;
+  for (u32 word = threadIdx.x; word < work.posted_words; word += blockDim.x) work.posted[word] = 0;
 }
 
 // Calls `visit(ticket)` for each of this block's tiles. It has only one, unless they are in scratch memory.

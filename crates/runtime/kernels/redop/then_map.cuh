@@ -15,6 +15,14 @@ void keep_result(u32 place, const Out& result) {
                             reinterpret_cast<const u8*>(&result));
 }
 
+// The first blocks may have started while the previous kernel runs. L2 sees what that still writes, so their
+// tiles can be on their way there meanwhile.
+template <class Config>
+void prefetch_and_wait(const MapWork& work, const Walk<Config>& walk, const WalkTile<Config>& tile) {
+  if (blockIdx.x < work.prefetching_blocks) prefetch_inputs<Config>(walk, tile.begin, tile.end - tile.begin);
+  wait_for_previous_kernel();
+}
+
 // A block has several whole rows, and a team of lanes reduces each.
 template <class Config, class Op>
 void reduce_then_map_short_rows(const Op& op, const ProblemOf<Config>& problem, const MapWork& work,
@@ -24,7 +32,7 @@ void reduce_then_map_short_rows(const Op& op, const ProblemOf<Config>& problem, 
   const auto tile =
       WalkTile<Config>::of(walk, blockIdx.x * work.tile_length.value, work.tile_length.value, walk.count);
   const Images<Config, true> images{work, tile, first_row};
-  wait_for_previous_kernel();
+  prefetch_and_wait(work, walk, tile);
   stage(walk, images);
   const u32 lanes_log2 = rs::ilog2(work.lanes);
 #pragma unroll 1
@@ -78,7 +86,7 @@ void reduce_then_map_long_rows(const Op& op, const ProblemOf<Config>& problem, c
   const u64 start = u64(blockIdx.x) * length;
   const auto tile = WalkTile<Config>::of(walk, start + first, work.tile_length.value, start + length);
   const Images<Config, true> images{work, tile};
-  wait_for_previous_kernel();
+  prefetch_and_wait(work, walk, tile);
   // Shared memory is full of rows that are being computed, so by itself it keeps too few loads in flight.
   if (work.prefetch_distance > 0)
     prefetch_inputs<Config>(walk, tile.begin + work.prefetch_distance, tile.end - tile.begin);

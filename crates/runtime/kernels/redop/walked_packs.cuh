@@ -89,7 +89,8 @@ void prefetch_inputs(const Walk<Config>& walk, u64 first, u64 count) {
   for_each_array<0, Config::Inputs::size>([&]<u32 array>() {
     if constexpr (constexpr Gait gait = Config::gaits[array]; gait.is_flat && gait.bytes > 0) {
       const u8* const start = walk.arrays[array].data + first * gait.bytes;
-      platform::prefetch_words_to_l2(start - reinterpret_cast<u64>(start) % 16, u32(count * gait.bytes) / 16);
+      const u32 words = u32(count * gait.bytes) / 16;
+      if (words > 0) platform::prefetch_words_to_l2(start - reinterpret_cast<u64>(start) % 16, words);
     }
   });
 }

@@ -33,6 +33,7 @@ struct MapWork {
   u32 lanes;               // In the team that reduces one of those.
   u64 warp_span;           // What each warp reduces of a longer row.
   u64 prefetch_distance;   // In elements, to the tile that such a block brings into L2. 0 is none.
+  u64 prefetching_blocks;  // The first so many bring their own tiles there before they wait for anything.
   u32 images[max_inputs];  // Where each staged input's first whole pack is in shared memory.
 };
 
@@ -112,23 +113,25 @@ struct TileStart {
 
 struct ScanWork {
   u64 tiles;
-  u64 turns;             // The tiles that each block takes.
-  u64 slabs;             // In the walk. Each has a line for every place in a row.
-  u64 inner;             // The columns of a line.
-  Divisor windows;       // The tiles across a slab.
-  Divisor per_row;       // The tiles along it.
-  SmallDivisor length;   // The lines of one slab in a whole tile.
-  SmallDivisor columns;  // Its columns.
-  SmallDivisor chunks;   // The chunks along it.
-  u32 slabs_each;        // Its slabs.
-  u32 chunk;             // The elements of a whole chunk.
-  u32 group;             // A power of two: the tiles in a group of the look-back.
-  u32 only_prepares;     // Whether this is the launch before the scan.
+  u64 turns;               // The tiles that each block takes.
+  u64 slabs;               // In the walk. Each has a line for every place in a row.
+  u64 inner;               // The columns of a line.
+  Divisor windows;         // The tiles across a slab.
+  Divisor per_row;         // The tiles along it.
+  SmallDivisor length;     // The lines of one slab in a whole tile.
+  SmallDivisor columns;    // Its columns.
+  SmallDivisor chunks;     // The chunks along it.
+  u32 slabs_each;          // Its slabs.
+  u32 chunk;               // The elements of a whole chunk.
+  u32 group;               // A power of two: the tiles in a group of the look-back.
+  u32 only_prepares;       // Whether this is the launch before the scan.
+  u32 prefetching_blocks;  // The first so many bring a tile into L2 before they wait for anything.
   // Where each of these is in a block's memory, after the image.
   u32 totals, numbers, near, list, heads, summary;
   u64 block_bytes;
-  u64* tickets;  // Zero before a call, and after it. Null if no tile waits for another.
-  u64* posted;   // What tiles tell later ones.
+  u64* tickets;   // Zero before a call, and after it. Null if no tile waits for another.
+  u64* posted;    // What tiles tell later ones.
+  u32* finished;  // The tiles that have looked back, if no launch prepares. Then `posted` is left zero, too.
   u64 posted_words;
   TileStart* starts;
   u8* scratch;  // The blocks' memory, if it is not shared memory.

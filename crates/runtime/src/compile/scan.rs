@@ -6,7 +6,7 @@ use super::arguments::{Divisor, SmallDivisor};
 use crate::array::IntegerType;
 use crate::driver::Parameters;
 use crate::kernel_struct;
-use crate::plan::{self, ScanKernel, TILE_START_BYTES};
+use crate::plan::{self, COUNTER_BYTES, ScanKernel, TILE_START_BYTES};
 
 kernel_struct! {
     struct ScanWork {
@@ -23,6 +23,7 @@ kernel_struct! {
         chunk: u32,
         group: u32,
         only_prepares: u32,
+        prefetching_blocks: u32,
         totals: u32,
         numbers: u32,
         near: u32,
@@ -32,6 +33,7 @@ kernel_struct! {
         block_bytes: u64,
         tickets: u64,
         posted: u64,
+        finished: u64,
         posted_words: u64,
         starts: u64,
         scratch: u64,
@@ -64,6 +66,7 @@ pub fn push_scan_work<'p>(
         chunk: cuts.chunk as u32,
         group: cuts.group as u32,
         only_prepares: work.only_prepares.into(),
+        prefetching_blocks: work.prefetching_blocks as u32,
         totals: regions.totals as u32,
         numbers: regions.numbers as u32,
         near: regions.near as u32,
@@ -72,7 +75,8 @@ pub fn push_scan_work<'p>(
         summary: regions.summary as u32,
         block_bytes: regions.end,
         tickets: if work.draws_tickets { mailbox } else { 0 },
-        posted: workspace,
+        posted: if work.cleans_up { mailbox + 2 * COUNTER_BYTES } else { workspace },
+        finished: if work.cleans_up { mailbox + COUNTER_BYTES } else { 0 },
         posted_words: work.posted_words,
         starts: workspace + work.starts,
         scratch: workspace + work.scratch,

@@ -50,6 +50,7 @@ kernel_struct! {
         lanes: u32,
         warp_span: u64,
         prefetch_distance: u64,
+        prefetching_blocks: u64,
         images: [u32; MAX_INPUTS],
     }
 
@@ -124,6 +125,7 @@ pub fn push_work(parameters: &mut Parameters, step: &Step, mailbox: u64, workspa
             lanes: work.tiles.lanes as u32,
             warp_span: work.tiles.warp_span,
             prefetch_distance: work.tiles.prefetch_distance,
+            prefetching_blocks: work.tiles.prefetching_blocks,
             images: work.tiles.images,
         }),
         Work::Scan(ref work) => push_scan_work(parameters, work, mailbox, workspace),

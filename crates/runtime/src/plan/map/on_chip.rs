@@ -92,6 +92,7 @@ impl Planner<'_> {
         if is_long && row_bytes > tuning.large_row_bytes {
             tiles.prefetch_distance = (tuning.prefetch_bytes / row_bytes) * rows.length;
         }
+        tiles.prefetching_blocks = self.multiprocessors * self.tuning.prefetching_blocks / blocks[1];
         let step =
             self.mapping_step(strategy, call, packs, kernel, MappedWork { walk, lead: grid.lead, tiles });
         let step = step.with_threads(if is_long { self.max_long_row_threads(&rows) } else { threads }, self);
@@ -105,24 +106,21 @@ impl Planner<'_> {
             let mut strides = axes.filter(|(_, result)| (**result != 0) == is_kept).peekable();
             strides.peek().is_none() || strides.any(|(&stride, _)| stride != 0)
         };
-        // With few rows the time is that of one block, which should not wait for its weights after reducing.
-        let stages_weights = call.output_count <= self.multiprocessors
-            && call.length * self.operator.input_size as u64 <= tuning.few_rows_bytes;
-        let is_own = |input: &Walked| {
-            input.bytes > 0 && moves_along(input, false) && (stages_weights || moves_along(input, true))
-        };
+        let is_own =
+            |input: &Walked| input.bytes > 0 && moves_along(input, false) && moves_along(input, true);
         let item_bytes =
             walk.inputs.iter().filter(|input| is_own(input)).map(|input| input.bytes).sum::<u64>().max(1);
         // An input that cannot fill the GPU is spread more thinly.
         let spread = floor_power(walk.count().saturating_mul(item_bytes) / self.resident_threads(1));
         let is_large = call.length * item_bytes > tuning.large_row_bytes;
         let most = if is_large { tuning.large_row_bytes_per_thread } else { tuning.staged_bytes_per_thread };
+        let inputs = floor_power(walk.inputs.iter().filter(|input| is_own(input)).count() as u64);
         Rows {
             length: call.length,
             count: call.output_count,
             is_staged: walk.inputs.iter().map(is_own).collect(),
             item_bytes,
-            bytes_per_thread: spread.clamp(tuning.least_bytes_per_thread, most),
+            bytes_per_thread: spread.max(inputs * tuning.least_bytes_per_thread).min(most),
         }
     }
 

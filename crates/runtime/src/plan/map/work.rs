@@ -53,5 +53,6 @@ pub struct Tiles {
     pub lanes: u64,
     pub warp_span: u64,
     pub prefetch_distance: u64,
+    pub prefetching_blocks: u64,
     pub images: [u32; MAX_INPUTS],
 }

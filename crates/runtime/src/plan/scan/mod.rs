@@ -5,4 +5,4 @@ mod memory;
 mod steps;
 mod work;
 
-pub use work::{ScanKernel, ScanWork, TILE_START_BYTES};
+pub use work::{COUNTER_BYTES, ScanKernel, ScanWork, TILE_START_BYTES};

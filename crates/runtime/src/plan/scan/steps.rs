@@ -1,9 +1,9 @@
-//! A scan's launches. If tiles wait for each other, its kernel runs once before to prepare their scratch memory.
+//! A scan's launches. If many tiles wait for each other, its kernel runs once before to prepare their scratch memory.
 
 use std::sync::Arc;
 
 use super::cutting::Route;
-use super::work::{ScanKernel, ScanWork, TILE_START_BYTES};
+use super::work::{COUNTER_BYTES, ScanKernel, ScanWork, TILE_START_BYTES};
 use crate::array::{OutputPart, split_outputs};
 use crate::call::{Call, Grouping, ScanRequest, Shape};
 use crate::plan::loads::Loads;
@@ -34,10 +34,11 @@ impl Planner<'_> {
         let chores =
             work.posted_words.max(if tiles == 0 || call.offsets().is_some() { call.output_count } else { 0 });
         let blocks = chores.div_ceil(step.threads).clamp(1, self.multiprocessors * tuning.preparing_blocks);
-        let prepares = (tiles == 0 || work.draws_tickets).then(|| Step {
+        let preparing = ScanWork { only_prepares: true, prefetching_blocks: 0, ..ScanWork::clone(&work) };
+        let prepares = (tiles == 0 || (work.draws_tickets && !work.cleans_up)).then(|| Step {
             grid: [blocks, 1],
             shared_bytes: 0,
-            work: Work::Scan(Arc::new(ScanWork { only_prepares: true, ..ScanWork::clone(&work) })),
+            work: Work::Scan(Arc::new(preparing)),
             ..step.clone()
         });
         prepares.into_iter().chain((tiles > 0).then_some(step)).collect()
@@ -56,7 +57,13 @@ impl Planner<'_> {
             resident_blocks: usual.resident_blocks / 2,
             ..usual
         };
-        Tuning { scan: if is_long && !is_busy { doubled } else { usual }, ..*self.tuning }
+        let is_brief = cuts.tiles() <= usual.brief_input_tiles * self.multiprocessors;
+        let scan = match () {
+            _ if is_long && !is_busy => doubled,
+            _ if is_brief => ScanTuning { max_group: usual.max_brief_group, ..usual },
+            _ => usual,
+        };
+        Tuning { scan, ..*self.tuning }
     }
 
     pub(in crate::plan) fn largest_scanned_value(&self) -> u64 {
@@ -104,7 +111,11 @@ impl Planner<'_> {
         let draws_tickets = cuts.per_row > 1 || call.offsets().is_some();
         let posted_words =
             if cuts.per_row > 1 { tiles * cuts.columns * self.acc_bytes().div_ceil(4) } else { 0 };
-        let starts = 8 * posted_words;
+        let cleans_up = call.offsets().is_none() && (1..=tuning.max_cleaned_words).contains(&posted_words);
+        let (mailbox_bytes, starts) = match cleans_up {
+            true => (2 * COUNTER_BYTES + 8 * posted_words, 0),
+            false => (if draws_tickets { COUNTER_BYTES } else { 0 }, 8 * posted_words),
+        };
         let scratch =
             (starts + call.offsets().map_or(0, |_| (tiles + 1) * TILE_START_BYTES)).next_multiple_of(16);
         let work = Arc::new(ScanWork {
@@ -113,7 +124,9 @@ impl Planner<'_> {
             cuts,
             regions,
             turns,
+            prefetching_blocks: tiles.min(self.multiprocessors * self.tuning.prefetching_blocks),
             draws_tickets,
+            cleans_up,
             posted_words,
             starts,
             scratch,
@@ -144,7 +157,7 @@ impl Planner<'_> {
             threads,
             shared_bytes: if in_scratch { 0 } else { regions.end },
             scratch: Scratch {
-                mailbox_bytes: if draws_tickets { 8 } else { 0 },
+                mailbox_bytes,
                 workspace_bytes: scratch + if in_scratch { blocks * regions.end } else { 0 },
             },
             ..step

@@ -7,6 +7,8 @@ use crate::call::{Scan, Walk, Walked};
 
 /// The size of a `TileStart`.
 pub const TILE_START_BYTES: u64 = 24;
+/// What each counter takes of the mailbox. Polls and atomics are slower if they share a line.
+pub const COUNTER_BYTES: u64 = 128;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ScanKernel {
@@ -48,9 +50,13 @@ pub struct ScanWork {
     pub regions: Regions,
     /// The tiles that each block takes.
     pub turns: u64,
+    pub prefetching_blocks: u64,
     pub draws_tickets: bool,
-    /// The workspace has these, and then from the other two offsets the tiles' starts and the blocks' memory.
+    /// Whether the posted words are in the mailbox, after two counters, and the last tile clears them.
+    pub cleans_up: bool,
+    /// If not, the workspace starts with them.
     pub posted_words: u64,
+    /// Where it has the tiles' starts, and the blocks' memory.
     pub starts: u64,
     pub scratch: u64,
     pub only_prepares: bool,

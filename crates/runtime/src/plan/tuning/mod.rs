@@ -10,6 +10,8 @@ pub struct Tuning {
     // The GPU.
     /// Whether a kernel can start while the one before it ends.
     pub starts_early: bool,
+    /// In a map or a scan, the first so many blocks on each multiprocessor bring a tile into L2 before they wait.
+    pub prefetching_blocks: u64,
     /// From here only a light operator's blocks do. Early ones take whatever places come free first, and so can end up
     /// three on one multiprocessor and one on another, which costs a long kernel more than its launch.
     pub late_start_bytes: u64,
@@ -243,6 +245,8 @@ pub struct ScanTuning {
     pub resident_blocks: u64,
     /// Those that it gets of the launch that prepares.
     pub preparing_blocks: u64,
+    /// If tiles post no more words than this, one block clears them afterwards, which is quicker than that launch.
+    pub max_cleaned_words: u64,
     /// The most shared memory for a tile's elements and totals.
     pub tile_bytes: u64,
     /// The most elements that this comes to. Kernels divide numbers up to twice that in 16 bits.
@@ -276,6 +280,9 @@ pub struct ScanTuning {
     /// The most bytes in the totals of a group of tiles, and the most tiles.
     pub near_bytes: u64,
     pub max_group: u64,
+    /// With up to this many tiles for each multiprocessor, the time is mostly waits. Larger groups have fewer in a row.
+    pub brief_input_tiles: u64,
+    pub max_brief_group: u64,
     /// About how many large values a stack frame holds.
     pub values_in_a_frame: u64,
 }
@@ -289,15 +296,13 @@ pub struct MapTuning {
     // Rows on chip.
     /// What a thread stages.
     pub staged_bytes_per_thread: u64,
-    /// The same when there are too few rows to fill the GPU.
+    /// The least that it stages of each input, when there are too few rows to fill the GPU.
     pub least_bytes_per_thread: u64,
     /// The same for a row of over `large_row_bytes`. Its blocks are limited by shared memory, and not by registers.
     pub large_row_bytes_per_thread: u64,
     pub large_row_bytes: u64,
     /// How far ahead such rows are brought into L2.
     pub prefetch_bytes: u64,
-    /// The longest row whose weights are staged too, if no multiprocessor has more than one row.
-    pub few_rows_bytes: u64,
     /// The packs whose unstaged inputs a thread loads at once.
     pub staged_unroll: u64,
     /// The same for a large row, whose weights come from L2.

@@ -47,6 +47,7 @@ impl Tuning {
                 scan: ScanTuning {
                     threads: 32,
                     tile_bytes: 4608,
+                    max_cleaned_words: 24,
                     least_tile: 256,
                     long_row_tiles: 40,
                     long_input_tiles: 10,
@@ -54,6 +55,8 @@ impl Tuning {
                     pairwise_chunk_bytes: 64,
                     window_bytes: 128,
                     max_group: 4,
+                    brief_input_tiles: 3,
+                    max_brief_group: 8,
                     ..table.scan
                 },
                 groups: GroupTuning {

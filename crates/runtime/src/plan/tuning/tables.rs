@@ -13,6 +13,7 @@ pub fn for_architecture(architecture: u32) -> Tuning {
 /// For sm_90 to sm_110. It was measured on an H100.
 const HOPPER: Tuning = Tuning {
     starts_early: true,
+    prefetching_blocks: 2,
     late_start_bytes: 128 << 20,
     max_multiprocessors: 1 << 16,
     resident_threads: 1024,
@@ -109,7 +110,6 @@ const HOPPER: Tuning = Tuning {
         large_row_bytes_per_thread: 256,
         large_row_bytes: 24 << 10,
         prefetch_bytes: 4 << 20,
-        few_rows_bytes: 96 << 10,
         staged_unroll: 2,
         large_row_unroll: 4,
         short_row_threads: 64,
@@ -137,6 +137,7 @@ const HOPPER: Tuning = Tuning {
         threads: 128,
         resident_blocks: 6,
         preparing_blocks: 6,
+        max_cleaned_words: 256,
         tile_bytes: 36 << 10,
         max_tile: 1 << 15,
         least_tile: 2048,
@@ -157,6 +158,8 @@ const HOPPER: Tuning = Tuning {
         least_transposed_columns: 16,
         near_bytes: 1024,
         max_group: 32,
+        brief_input_tiles: 16,
+        max_brief_group: 256,
         values_in_a_frame: 9,
     },
 
