@@ -52,6 +52,7 @@ pub struct GpuRank {
     sharers: RankSet,
     ring: PerRank<usize>,
     counts: bool,
+    starts_early: bool,
     window: Arc<Window>,
     own: Allocation,
     watches: Watches,
@@ -89,6 +90,7 @@ impl GpuRank {
             sharers: seat.sharers,
             ring: topology.ring.clone(),
             counts: config.counts,
+            starts_early: seat.queue.can_start_early(),
             window: seat.window.clone(),
             own: seat.clear_window(topology, config)?,
             watches: Watches::new(seat.status),
@@ -172,8 +174,8 @@ impl GpuRank {
             self.watches.status.name_operator(panic.operator, || blamed.name());
         }
         let sink = PoisonSink { window: self.own.address(), fault: panic.to_word() };
-        // It may not start early, since it would take room that a peer's kernel needs.
-        let dimensions = Dimensions::new([plan.blocks, 1], plan.threads);
+        let dimensions =
+            Dimensions { starts_early: self.starts_early, ..Dimensions::new([plan.blocks, 1], plan.threads) };
         let accesses = work.accesses().chain([Access::read(Memory::Gpu(&self.own))]);
         let queued = self.queue.submit(&[work.operator], accesses, |submission| {
             let greeting = self.greeting(work, fingerprint, self.watches.marks(submission, self.stream())?);

@@ -32,12 +32,18 @@ pub fn microseconds(request: &Request, topology: &Topology, algorithm: Algorithm
     let is_all_reduce = request.kind == Kind::AllReduce;
     // What the rank with the longest part is sent, or sends. Ranks on one GPU all draw on one memory.
     let busiest = if topology.link == Link::OneGpu && !is_all_reduce { whole } else { ranks * part };
-    let results = if is_all_reduce { ranks * part * out / stores.max(loads) } else { 0.0 };
+    let results = if is_all_reduce { fence + ranks * part * out / stores.max(loads) } else { 0.0 };
+    let barrier = 2.0 * latency + fence;
 
     let after_greeting = match algorithm {
         // Its data crosses beside the greeting.
-        Algorithm::LowLatency => 2.0 * ranks * (if is_all_reduce { whole } else { part }) * input / stores,
-        Algorithm::PeerLoads => 2.0 * latency + fence + busiest * input / loads + results,
+        Algorithm::LowLatency => {
+            let flagged = 2.0 * ranks * (if is_all_reduce { whole } else { part }) * input;
+            let region = topology.region(algorithm);
+            let slots = (region.end - region.start) as f64 / 2.0;
+            flagged / stores + (flagged / slots).floor() * barrier
+        }
+        Algorithm::PeerLoads => barrier + busiest * input / loads + results,
         Algorithm::Multicast => {
             2.5 * latency + fence + ranks * part * input / (topology.tuning.switch_gain * stores) + results
         }
@@ -51,7 +57,8 @@ pub fn microseconds(request: &Request, topology: &Topology, algorithm: Algorithm
         Algorithm::Tree(protocol) => {
             let hop = hop(protocol, speeds);
             let levels = ranks.log2().ceil().max(1.0);
-            2.0 * levels * hop.microseconds + levels * whole * (acc + out) * hop.expansion / stores
+            // Up, down, and one more until the last slice follows the first.
+            (2.0 * levels + 1.0) * hop.microseconds + levels * whole * (acc + out) * hop.expansion / stores
         }
     };
     latency + after_greeting

@@ -122,6 +122,11 @@ impl Plan {
         self.region.end - self.region.start
     }
 
+    /// The parts of its input that a rank stages.
+    fn staged_parts(&self, topology: &Topology) -> u64 {
+        if self.kind == Kind::AllGather { 1 } else { topology.ranks() }
+    }
+
     /// The region has two sets of slots, each with a chunk from every rank.
     fn shape_pushes(&mut self, operator: &Traits, topology: &Topology) {
         let tuning = topology.tuning;
@@ -143,8 +148,8 @@ impl Plan {
         let for_registers = 2 * tuning.max_pack_bytes / (pack * operator.widest());
         let gathered =
             tuning.gather_unrolls.iter().find(|(most_bytes, _)| pack * operator.out_bytes <= *most_bytes);
-        let staged_parts = if self.kind == Kind::AllGather { 1 } else { topology.ranks() };
-        let staged = tuning.peer_bytes_in_flight / (staged_parts * pack * operator.input_bytes);
+        let staged =
+            tuning.peer_bytes_in_flight / (self.staged_parts(topology) * pack * operator.input_bytes);
         self.sizes.unroll = for_latency.min(for_registers).clamp(1, tuning.max_peer_unroll);
         self.sizes.stage_unroll = staged.clamp(1, tuning.max_peer_unroll);
         self.sizes.gather_unroll = gathered.map_or(1, |&(_, unroll)| unroll);
@@ -157,7 +162,7 @@ impl Plan {
         let ranks = topology.ranks();
         let pack = self.sizes.pack;
         let longest = self.longest;
-        let inputs = 2 * if self.kind == Kind::AllGather { 1 } else { ranks };
+        let inputs = 2 * self.staged_parts(topology);
         let results = if self.kind == Kind::AllReduce { ranks } else { 0 };
         let bytes_per_element = inputs * operator.input_bytes + results * operator.out_bytes;
         let padding = (inputs + results) * LINE_BYTES;

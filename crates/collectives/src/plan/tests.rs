@@ -128,6 +128,27 @@ fn small_messages_are_pushed_and_large_ones_loaded() {
     );
 }
 
+/// On one H100, low latency was the fastest at each of these sizes, and peer loads at twice the size.
+#[test]
+fn the_choice_changes_where_it_was_measured_to() {
+    let last_pushed = [
+        (Kind::ReduceScatter, 2, 1024),
+        (Kind::ReduceScatter, 8, 256),
+        (Kind::AllReduce, 2, 512),
+        (Kind::AllReduce, 8, 64),
+    ];
+    for (kind, ranks, kib) in last_pushed {
+        let topology = topology(ranks, Link::OneGpu, &Config::default());
+        let choice =
+            |kib: u64| Plan::cheapest(&request(kind, kib * 256, ranks, F32_SUM), &topology).algorithm;
+        assert_eq!(
+            [kib, 2 * kib].map(choice),
+            [Algorithm::LowLatency, Algorithm::PeerLoads],
+            "{kind:?}, {ranks}"
+        );
+    }
+}
+
 #[test]
 fn scaled_down_a_short_message_takes_several_blocks_and_chunks() {
     let config = Config::default().with_max_blocks(2).with_varying_sums(true);

@@ -125,7 +125,7 @@ const HOPPER: Tuning = Tuning {
     copies_per_thread: 4,
     team_bytes: 8 << 20,
     max_stretch: u64::MAX,
-    one_gpu: Speeds { latency: 1.0, fence: 1.5, stores: 1.0e6, loads: 2.8e6 },
+    one_gpu: Speeds { latency: 1.0, fence: 1.5, stores: 1.6e6, loads: 2.8e6 },
     nvlink: Speeds { latency: 1.5, fence: 2.0, stores: 3.5e5, loads: 3.3e5 },
     pcie: Speeds { latency: 3.0, fence: 4.0, stores: 2.0e4, loads: 1.0e4 },
     switch_gain: 1.3,

@@ -12,6 +12,7 @@ use crate::call::Operator;
 use crate::compile::{FaultSink, KernelKey, KernelSource, Template};
 use crate::driver::{Capture, Stream};
 use crate::error::Error;
+use crate::plan::{Scale, Tuning};
 
 /// A stream, with its context's kernels and its own places for faults.
 pub struct Queue {
@@ -40,6 +41,11 @@ impl Queue {
         operator: &OperatorInfo,
     ) -> Result<Arc<Kernel>, Error> {
         self.kernels.get(key, || key.source(operator))
+    }
+
+    /// Whether a launch on this GPU may overlap the end of the one before it.
+    pub fn can_start_early(&self) -> bool {
+        Tuning::of(self.stream.context.gpu.target.architecture, Scale::Full).starts_early
     }
 
     pub(crate) fn users_kernel(&self, source: &KernelSource) -> Result<Arc<Kernel>, Error> {

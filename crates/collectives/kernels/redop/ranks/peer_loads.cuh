@@ -180,6 +180,7 @@ class PeerLoads {
         // Each rank starts at a different peer, and each peer gets different warps first.
         const u32 peer = (rank.number() + turn) % ranks;
         const Range piece = rank.call.peers[peer].part.piece(done, span);
+        if (piece.length == 0) continue;
         const bool is_own = has_plain_input && turn == 0;
         const Sources<Out, 1> source{bases + (is_here ? rank.number() : peer), offset_of(peer),
                                      is_own ? 0u : 1u, own_part(done)};

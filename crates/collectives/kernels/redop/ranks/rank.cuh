@@ -50,6 +50,8 @@ class Rank {
   // The arrive half of the opening barrier. Like the three below, it is called by the whole block, and gives
   // false in every thread if the call is to end.
   bool greet() {
+    // It does not let the next kernel start early, since that could take room which a peer's kernel needs.
+    platform::wait_for_previous_grid();
     progress_ = *stored_progress(blockIdx.x);
     look_for_earlier_faults();
     if (platform::block_any(fault_ != 0)) return false;
