@@ -64,6 +64,8 @@ pub unsafe fn set_variables(algorithm: Option<Algorithm>) {
             ("NCCL_SOCKET_IFNAME", "lo"),
             ("NCCL_IB_DISABLE", "1"),
             ("NCCL_RAS_ENABLE", "0"),
+            // By default it adds an event to a graph after each call, in case other calls overlap a replay. None do.
+            ("NCCL_GRAPH_MIXING_SUPPORT", "0"),
         ]);
         set(forced
             .into_iter()
