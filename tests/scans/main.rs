@@ -8,3 +8,4 @@ mod numerics;
 mod reference;
 mod rows;
 mod segments;
+mod side_by_side;

@@ -36,7 +36,8 @@ pub unsafe fn scan_leaf<T: DeviceValue, Op: Reduction<T>>(op: *const u8, block: 
     // SAFETY: as the caller promises, and every position is below `len`.
     unsafe {
         let (op, results) = (&*op.cast::<Op>(), block.results.cast::<Op::Out>());
-        let place = |i: usize| if is_reversed { len - 1 - i } else { i };
+        let (start, step) = if is_reversed { (len - 1, -1) } else { (0, 1) };
+        let place = |i: usize| start.wrapping_add_signed(i as isize * step);
         let lift =
             |i: usize| op.lift(*block.elements.cast::<T>().add(place(i)), first_index.wrapping_add(i as u64));
         // Stores the result of the block's first `taken` elements.
@@ -63,13 +64,15 @@ pub unsafe fn scan_leaf<T: DeviceValue, Op: Reduction<T>>(op: *const u8, block: 
         } else {
             // The block's own prefix is kept apart, so that small elements add up before they meet a large total.
             let (before, mut own) = (before(), lift(0));
-            for taken in 1..=len {
-                if taken <= stored {
-                    store(taken, before.map_or(own, |before| op.combine(before, own)));
+            let prefix = |own| before.map_or(own, |before| op.combine(before, own));
+            for taken in 1..len {
+                if stored > 0 {
+                    store(taken, prefix(own));
                 }
-                if taken < len {
-                    own = op.combine(own, lift(taken));
-                }
+                own = op.combine(own, lift(taken));
+            }
+            if stored == len {
+                store(len, prefix(own));
             }
             own
         };

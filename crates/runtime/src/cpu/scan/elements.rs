@@ -1,4 +1,4 @@
-//! Reading and writing consecutive elements of a walk, wherever the arrays have them.
+//! Reading and writing neighbouring elements of a walk, wherever the arrays have them.
 
 use std::ops::Range;
 
@@ -6,6 +6,26 @@ use crate::array::{InputPart, Memory, OutputPart};
 use crate::call::{Call, Walk, Walked};
 use crate::cpu::copies::{Bytes, Spaced, copy_input, room};
 use crate::cpu::store::store_spaced;
+
+/// Rows that start no further apart than this many elements count as close.
+const SHORT_ROW: i64 = 16;
+
+/// Some elements, by their positions in the walk.
+pub enum Part {
+    Along(Range<u64>),
+    /// The one at this position, and those at its place in the next rows: so many in all. They must be among
+    /// [`Elements::neighbouring_rows`].
+    Across(u64, usize),
+}
+
+impl Part {
+    pub fn len(&self) -> usize {
+        match *self {
+            Self::Along(Range { start, end }) => (end - start) as usize,
+            Self::Across(_, len) => len,
+        }
+    }
+}
 
 /// A call's elements, a row after another.
 pub struct Elements<'a> {
@@ -28,56 +48,70 @@ impl<'a> Elements<'a> {
         self.walk.inputs.iter().chain(&self.walk.mapped).any(|array| array.strides[0].abs() > 1)
     }
 
-    /// Cuts a range into evenly spaced stretches of an array. `visit` is given how far into the range each is, its
+    /// How many rows in turn are evenly spaced, if every array has their elements close to each other's.
+    pub fn neighbouring_rows(&self) -> Option<u64> {
+        let (walk, line) = (&self.walk, *self.walk.sizes.get(1)?);
+        let is_close = |array: &Walked| array.strides[1].abs() <= array.strides[0].abs().max(SHORT_ROW);
+        (walk.sizes[0] == self.call.length && walk.inputs.iter().chain(&walk.mapped).all(is_close))
+            .then_some(line)
+    }
+
+    /// The elements from an array's first to the one at this position.
+    fn distance(&self, array: &Walked, mut position: u64) -> isize {
+        let mut distance = 0;
+        for (size, stride) in self.walk.sizes.iter().zip(&array.strides) {
+            distance += (position % size) as i64 * stride;
+            position /= size;
+        }
+        distance as isize
+    }
+
+    /// Cuts a part into evenly spaced stretches of an array. `visit` is given how far into the part each is, its
     /// length, the elements from the array's first to its own, and those from each of its own to the next.
     fn for_each_stretch(
         &self,
         array: &Walked,
-        range: Range<u64>,
+        part: &Part,
         mut visit: impl FnMut(usize, usize, isize, isize),
     ) {
-        if array.strides == self.flat_strides {
-            return visit(0, (range.end - range.start) as usize, range.start as isize, 1);
-        }
-        let (mut position, run) = (range.start, self.walk.sizes[0]);
-        while position < range.end {
-            let (len, mut rest) = ((run - position % run).min(range.end - position), position);
-            let mut distance = 0;
-            for (size, stride) in self.walk.sizes.iter().zip(&array.strides) {
-                distance += (rest % size) as i64 * stride;
-                rest /= size;
+        match *part {
+            Part::Across(first, len) => visit(0, len, self.distance(array, first), array.strides[1] as isize),
+            Part::Along(Range { start, .. }) if array.strides == self.flat_strides => {
+                visit(0, part.len(), start as isize, 1)
             }
-            visit(
-                (position - range.start) as usize,
-                len as usize,
-                distance as isize,
-                array.strides[0] as isize,
-            );
-            position += len;
+            Part::Along(Range { start, end }) => {
+                let (mut position, run, step) = (start, self.walk.sizes[0], array.strides[0] as isize);
+                while position < end {
+                    let len = (run - position % run).min(end - position);
+                    visit((position - start) as usize, len as usize, self.distance(array, position), step);
+                    position += len;
+                }
+            }
         }
     }
 
-    /// The address of a range's items: in place if they are contiguous, and otherwise in `gathered`.
+    /// The address of a part's items: in place if they are contiguous, and otherwise in `gathered`.
     ///
     /// # Safety
     ///
-    /// The arrays must be on the CPU, and the range within the walk.
-    pub unsafe fn items(&self, range: Range<u64>, gathered: &mut Bytes) -> *const u8 {
+    /// The arrays must be on the CPU, and the part within the walk.
+    pub unsafe fn items(&self, part: &Part, gathered: &mut Bytes) -> *const u8 {
         let item_bytes = self.call.operator.input_size;
-        if let [InputPart { memory: Memory::Host(buffer), layout, .. }] = self.call.inputs
-            && self.walk.inputs[0].strides == self.flat_strides
-        {
-            return buffer.wrapping_add((layout.offset + range.start as usize) * item_bytes);
-        }
-        let items = room((range.end - range.start) as usize * item_bytes, self.alignment, gathered);
+        let room = room(part.len() * item_bytes, self.alignment, gathered);
+        let mut items = room.cast_const();
         for (input, array) in self.call.inputs.iter().zip(&self.walk.inputs) {
-            self.for_each_stretch(array, range.clone(), |done, len, distance, step| {
+            self.for_each_stretch(array, part, |done, len, distance, step| {
+                let first = input.layout.offset.wrapping_add_signed(distance);
+                if let [InputPart { memory: Memory::Host(buffer), .. }] = self.call.inputs
+                    && (len, step) == (part.len(), 1)
+                {
+                    items = buffer.wrapping_add(first * item_bytes);
+                    return;
+                }
                 let target =
-                    Spaced { first: items.wrapping_add(done * item_bytes), pitch: item_bytes as isize };
-                // SAFETY: as the caller promises, and there is room for the range.
-                unsafe {
-                    copy_input(input, input.layout.offset.wrapping_add_signed(distance), step, target, len)
-                };
+                    Spaced { first: room.wrapping_add(done * item_bytes), pitch: item_bytes as isize };
+                // SAFETY: as the caller promises, and there is room for the part.
+                unsafe { copy_input(input, first, step, target, len) };
             });
         }
         items
@@ -85,10 +119,10 @@ impl<'a> Elements<'a> {
 
     /// # Safety
     ///
-    /// As for [`items`](Self::items). There must be a result for each element, and no other thread may use the range.
-    pub unsafe fn store(&self, range: Range<u64>, results: Spaced<*const u8>) {
+    /// As for [`items`](Self::items). There must be a result for each element, and no other thread may use the part.
+    pub unsafe fn store(&self, part: &Part, results: Spaced<*const u8>) {
         for (output, array) in self.outputs.iter().zip(&self.walk.mapped) {
-            self.for_each_stretch(array, range.clone(), |done, len, distance, step| {
+            self.for_each_stretch(array, part, |done, len, distance, step| {
                 let source =
                     Spaced { first: results.first.wrapping_offset(done as isize * results.pitch), ..results };
                 for value in 0..output.piece.count {

@@ -22,6 +22,29 @@ pub struct ScanRows<'a> {
     last: &'a [OutputPart<'a>],
 }
 
+/// A row that is partly scanned, or several that are scanned side by side.
+#[derive(Clone)]
+pub struct Progress {
+    /// How many. They have one length and one first index.
+    pub width: usize,
+    /// Of the first row.
+    pub range: Range<u64>,
+    pub first_index: u64,
+    /// Any carry, and then the subtrees of what has been scanned. Each entry has an accumulator for every row.
+    pub earlier: Stack,
+}
+
+impl Progress {
+    /// For [`ScanRows::begin`] to fill in.
+    pub fn new(width: usize, acc_bytes: usize) -> Self {
+        Self { width, range: 0..0, first_index: 0, earlier: Stack::new(width * acc_bytes) }
+    }
+
+    pub fn length(&self) -> u64 {
+        self.range.end - self.range.start
+    }
+}
+
 fn first_element(part: &InputPart) -> *const u8 {
     part.memory.host_address().wrapping_add(part.layout.offset * part.bytes)
 }
@@ -77,16 +100,28 @@ impl<'a> ScanRows<'a> {
         }
     }
 
-    /// Leaves only the row's carry on the stack, if it has one. Gives the index of the row's first element.
-    pub fn begin(&self, row: u64, stack: &mut Stack) -> u64 {
-        stack.len = 0;
-        let Some(carries) = self.carries else { return 0 };
+    /// Where a row's carry is, if it has one.
+    fn carry(&self, row: u64) -> Option<*const u8> {
         assert!(row < self.count);
-        // SAFETY: there is a carry of that layout for each row, and the stack's values have its accumulator's size.
-        unsafe {
-            let carry = first_element(carries).add(row as usize * self.carry.bytes);
-            stack.push(1).copy_from_nonoverlapping(carry.add(self.carry.acc_offset), self.carry.acc_bytes);
-            carry.add(self.carry.count_offset).cast::<u64>().read()
+        self.carries.map(|carries| first_element(carries).wrapping_add(row as usize * self.carry.bytes))
+    }
+
+    /// The index of a row's first element.
+    pub fn first_index(&self, row: u64) -> u64 {
+        // SAFETY: there is a carry of that layout for each row.
+        self.carry(row).map_or(0, |carry| unsafe { carry.add(self.carry.count_offset).cast::<u64>().read() })
+    }
+
+    /// Sets `rows` to the start of those from `first` on.
+    pub fn begin(&self, first: u64, rows: &mut Progress) {
+        (rows.range, rows.first_index, rows.earlier.len) = (self.range(first), self.first_index(first), 0);
+        if self.carries.is_none() {
+            return;
+        }
+        let (accs, CarryLayout { acc_offset, acc_bytes, .. }) = (rows.earlier.push(1), self.carry);
+        for (place, carry) in (first..).take(rows.width).filter_map(|row| self.carry(row)).enumerate() {
+            // SAFETY: the carry has that layout, and the entry has room for an accumulator of each row.
+            unsafe { accs.add(place * acc_bytes).copy_from_nonoverlapping(carry.add(acc_offset), acc_bytes) };
         }
     }
 

@@ -4,14 +4,15 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::elements::Elements;
-use super::rows::ScanRows;
+use super::across::Across;
+use super::elements::{Elements, Part};
+use super::rows::{Progress, ScanRows};
 use crate::array::{OutputPart, split_outputs};
 use crate::call::{Call, Grouping, Operator, Scan, ScanRequest};
 use crate::cpu::code::{Code, catching};
 use crate::cpu::copies::{Bytes, Spaced, room};
 use crate::cpu::scan_leaf::{Block, ScanLeaf};
-use crate::cpu::stack::{Stack, TASK_ELEMENTS};
+use crate::cpu::stack::TASK_ELEMENTS;
 use crate::error::Error;
 
 /// A block's values stay in the first cache.
@@ -28,7 +29,9 @@ struct Scanner<'a> {
     leaf: ScanLeaf,
     scan: Scan,
     is_pairwise: bool,
-    elements: Elements<'a>,
+    elements: &'a Elements<'a>,
+    /// Set if all the rows go side by side.
+    across: Option<Across<'a>>,
     rows: ScanRows<'a>,
     /// In elements: a power of two.
     block: u64,
@@ -39,15 +42,6 @@ struct Scratch {
     items: Bytes,
     results: Bytes,
     of_leaf: Bytes,
-}
-
-/// A row that is partly scanned.
-#[derive(Clone)]
-struct Progress {
-    range: Range<u64>,
-    first_index: u64,
-    /// Any carry, and then the subtrees of what has been scanned.
-    earlier: Stack,
 }
 
 /// # Safety
@@ -61,14 +55,17 @@ pub unsafe fn scan(
 ) -> Result<(), Error> {
     let (info, (last, prefixes)) = (&operator.info, split_outputs(outputs));
     let largest = info.input_size.max(info.acc_size).max(info.out_size);
+    let elements = &Elements::new(call, prefixes, code.element_alignment);
     let scanner = Scanner {
         operator,
         code,
         leaf,
         scan: request.scan,
         is_pairwise: call.grouping() == Grouping::Pairwise,
-        elements: Elements::new(call, prefixes, code.element_alignment),
+        elements,
         // SAFETY: as the caller promises.
+        across: unsafe { Across::new((operator, code), call, request.scan, elements) },
+        // SAFETY: as above.
         rows: unsafe { ScanRows::new(call, request, last) }?,
         block: MAX_BLOCK.min(1 << (BLOCK_BYTES / largest).max(2).ilog2()),
     };
@@ -82,16 +79,21 @@ impl Scanner<'_> {
             .into_iter()
             .filter(|range| !range.is_empty())
             .for_each(|range| self.fill_with_none(range));
-        let (count, band) = (self.rows.count, if self.elements.may_interleave() { BAND } else { 1 });
-        let each = (TASK_ELEMENTS / (len / count.max(1)).max(1)).max(band);
+        let band = match &self.across {
+            Some(across) => across.width,
+            None if self.elements.may_interleave() => BAND,
+            None => 1,
+        };
+        let count = self.rows.count;
+        let each = (TASK_ELEMENTS / (len / count.max(1)).max(1)).max(1).next_multiple_of(band);
         // A row that has more than one thread's share is worth a second read.
         let share = (len / rayon::current_num_threads() as u64).max(TASK_ELEMENTS);
         (0..count.div_ceil(each)).into_par_iter().for_each_init(Scratch::default, |scratch, task| {
             let (mut row, end) = (task * each, count.min((task + 1) * each));
             while row < end {
                 let first = self.rows.start(row);
-                let short =
-                    (row..end).take_while(|&next| self.rows.start(next + 1) - first <= self.block).count();
+                let is_short = |&next: &u64| self.rows.start(next + 1) - first <= self.block;
+                let short = if self.across.is_some() { 0 } else { (row..end).take_while(is_short).count() };
                 let rows = row..end.min(row + if short > 0 { short as u64 } else { band });
                 row = rows.end;
                 if short > 0 { self.short_rows(rows, scratch) } else { self.long_rows(rows, share, scratch) }
@@ -100,35 +102,31 @@ impl Scanner<'_> {
     }
 
     fn fill_with_none(&self, range: Range<u64>) {
-        let (op, mut acc, mut result) = (self.operator.fields(), self.stack(), Bytes::new());
-        let (acc, result) = (acc.push(1), room(self.operator.info.out_size, 1, &mut result));
+        let (op, info) = (self.operator.fields(), &self.operator.info);
+        let (mut acc, mut result) = (Bytes::new(), Bytes::new());
+        let (acc, result) = (room(info.acc_size, 1, &mut acc), room(info.out_size, 1, &mut result));
         // SAFETY: each has room for its value, and the range is in no row.
         unsafe {
             (self.code.identity)(op, acc);
             (self.code.finish)(op, acc, 0, result);
-            self.elements.store(range, Spaced { first: result, pitch: 0 });
+            self.elements.store(&Part::Along(range), Spaced { first: result, pitch: 0 });
         }
-    }
-
-    fn stack(&self) -> Stack {
-        Stack::new(self.operator.info.acc_size)
     }
 
     /// Rows that are no longer than a block in all.
     fn short_rows(&self, rows: Range<u64>, scratch: &mut Scratch) {
         let all = self.rows.start(rows.start)..self.rows.start(rows.end);
-        let mut row = Progress { range: 0..0, first_index: 0, earlier: self.stack() };
+        let mut row = Progress::new(1, self.operator.info.acc_size);
         self.with_range(all.clone(), true, scratch, |items, results, scratch| {
             for number in rows {
-                (row.range, row.first_index) =
-                    (self.rows.range(number), self.rows.begin(number, &mut row.earlier));
+                self.rows.begin(number, &mut row);
                 let (info, skipped) = (&self.operator.info, (row.range.start - all.start) as usize);
                 let own = (
                     items.wrapping_add(skipped * info.input_size),
                     results.wrapping_add(skipped * info.out_size),
                 );
                 if !row.range.is_empty() {
-                    let len = row.range.end - row.range.start;
+                    let len = row.length();
                     self.scan_block(&mut row, 0..len, own, scratch);
                 }
                 self.end(number, &mut row, scratch);
@@ -136,25 +134,34 @@ impl Scanner<'_> {
         });
     }
 
+    /// The rows at their starts: each by itself, or with all the next ones that can go beside it.
+    fn begin(&self, numbers: Range<u64>) -> Vec<Progress> {
+        let (mut all, mut first) = (Vec::new(), numbers.start);
+        while first < numbers.end {
+            let line_end =
+                self.across.as_ref().map_or(first + 1, |across| (first + 1).next_multiple_of(across.line));
+            let index = self.rows.first_index(first);
+            let beside =
+                (first..numbers.end.min(line_end)).take_while(|&row| self.rows.first_index(row) == index);
+            let mut rows = Progress::new(beside.count(), self.operator.info.acc_size);
+            self.rows.begin(first, &mut rows);
+            first += rows.width as u64;
+            all.push(rows);
+        }
+        all
+    }
+
     /// If they have more than `share` elements, threads first add up a span each, and then scan it.
     fn long_rows(&self, numbers: Range<u64>, share: u64, scratch: &mut Scratch) {
-        let begin = |number| {
-            let mut earlier = self.stack();
-            Progress {
-                range: self.rows.range(number),
-                first_index: self.rows.begin(number, &mut earlier),
-                earlier,
-            }
-        };
-        let mut rows: Vec<_> = numbers.clone().map(begin).collect();
-        let longest = rows.iter().map(|row| row.range.end - row.range.start).max().unwrap_or(0);
+        let mut rows = self.begin(numbers.clone());
+        let longest = rows.iter().map(Progress::length).max().unwrap_or(0);
         let is_shared = self.rows.start(numbers.end) - self.rows.start(numbers.start) > share;
         let spans = if is_shared { longest.div_ceil(TASK_ELEMENTS) } else { 0 };
         let span = |number: u64| number * TASK_ELEMENTS..(number + 1) * TASK_ELEMENTS;
         if spans > 1 {
             let total = |scratch: &mut Scratch, number| {
-                let mut alone: Vec<_> =
-                    rows.iter().map(|row| Progress { earlier: self.stack(), ..row.clone() }).collect();
+                let mut alone = rows.clone();
+                alone.iter_mut().for_each(|row| row.earlier.len = 0);
                 self.span(&mut alone, span(number), false, scratch);
                 alone
             };
@@ -164,8 +171,8 @@ impl Scanner<'_> {
                 starts.push(rows.clone());
                 for (row, total) in rows.iter_mut().zip(totals) {
                     row.earlier.append(&total.earlier);
-                    if span(number).end <= row.range.end - row.range.start {
-                        self.join(&mut row.earlier, number.trailing_ones());
+                    if span(number).end <= row.length() {
+                        self.join(row, number.trailing_ones());
                     }
                 }
             }
@@ -178,22 +185,34 @@ impl Scanner<'_> {
         } else {
             self.span(&mut rows, 0..longest, true, scratch);
         }
-        numbers.zip(&mut rows).for_each(|(number, row)| self.end(number, row, &mut scratch.of_leaf));
+        let mut number = numbers.start;
+        for row in &mut rows {
+            self.end(number, row, &mut scratch.of_leaf);
+            number += row.width as u64;
+        }
     }
 
     /// Takes in the elements whose places in their rows are in `span`, a block of each row in turn.
     fn span(&self, rows: &mut [Progress], span: Range<u64>, stores: bool, scratch: &mut Scratch) {
         for (number, first) in (0u64..).zip(span.step_by(self.block as usize)) {
-            for row in rows.iter_mut().filter(|row| first < row.range.end - row.range.start) {
+            for row in rows.iter_mut().filter(|row| first < row.length()) {
                 let Range { start, end } = row.range;
                 let last = (first + self.block).min(end - start);
-                let range =
-                    if self.scan.is_reversed { end - last..end - first } else { start + first..start + last };
-                self.with_range(range, stores, scratch, |items, results, scratch| {
-                    self.scan_block(row, first..last, (items, results), scratch);
-                });
+                if let Some(across) = &self.across {
+                    // SAFETY: `begin` keeps rows within a line, and only this thread has this span of them.
+                    unsafe { across.scan_block(row, first..last, stores, &mut scratch.items) };
+                } else {
+                    let range = if self.scan.is_reversed {
+                        end - last..end - first
+                    } else {
+                        start + first..start + last
+                    };
+                    self.with_range(range, stores, scratch, |items, results, scratch| {
+                        self.scan_block(row, first..last, (items, results), scratch);
+                    });
+                }
                 if last - first == self.block {
-                    self.join(&mut row.earlier, number.trailing_ones());
+                    self.join(row, number.trailing_ones());
                 }
             }
         }
@@ -207,14 +226,14 @@ impl Scanner<'_> {
         scratch: &mut Scratch,
         scan: impl FnOnce(*const u8, *mut u8, &mut Bytes),
     ) {
-        let bytes = self.operator.info.out_size;
-        let results = room((range.end - range.start) as usize * bytes, 1, &mut scratch.results);
+        let (part, bytes) = (Part::Along(range), self.operator.info.out_size);
+        let results = room(part.len() * bytes, 1, &mut scratch.results);
         // SAFETY: the range is in this thread's rows, and is read before it is written.
         unsafe {
-            let items = self.elements.items(range.clone(), &mut scratch.items);
+            let items = self.elements.items(&part, &mut scratch.items);
             scan(items, if stores { results } else { std::ptr::null_mut() }, &mut scratch.of_leaf);
             if stores {
-                self.elements.store(range, Spaced { first: results, pitch: bytes as isize });
+                self.elements.store(&part, Spaced { first: results, pitch: bytes as isize });
             }
         }
     }
@@ -243,8 +262,11 @@ impl Scanner<'_> {
         unsafe { (self.leaf)(self.operator.fields(), block) }
     }
 
-    /// Joins the top of the stack to the one below it, so many times.
-    fn join(&self, stack: &mut Stack, times: u32) {
+    /// Joins the top of the row's stack to the entry below it, so many times.
+    fn join(&self, Progress { earlier: stack, width, .. }: &mut Progress, times: u32) {
+        if let Some(across) = &self.across {
+            return across.join_from(stack.len - 1 - times as usize, stack, *width);
+        }
         for _ in 0..times {
             stack.len -= 1;
             // SAFETY: both are accumulators.
@@ -254,19 +276,22 @@ impl Scanner<'_> {
         }
     }
 
-    /// Stores a scanned row's last carry, if it is wanted.
+    /// Stores the last carries of scanned rows, if they are wanted. `number` is the first's.
     fn end(&self, number: u64, row: &mut Progress, scratch: &mut Bytes) {
         if !self.rows.wants_last() {
             return;
         }
-        let count = row.first_index.wrapping_add(row.range.end - row.range.start);
-        // SAFETY: the stack holds accumulators, and this thread has the row.
+        let count = row.first_index.wrapping_add(row.length());
+        // SAFETY: the stack holds accumulators, and this thread has the rows. Those side by side are not empty.
         unsafe {
             match row.earlier.len {
                 0 => (self.code.identity)(self.operator.fields(), row.earlier.push(1)),
-                len => self.join(&mut row.earlier, len as u32 - 1),
+                len => self.join(row, len as u32 - 1),
             }
-            self.rows.store_last(number, row.earlier.at(0), count, scratch);
+            for place in 0..row.width {
+                let acc = row.earlier.at(0).add(place * self.operator.info.acc_size);
+                self.rows.store_last(number + place as u64, acc, count, scratch);
+            }
         }
     }
 }
