@@ -4,6 +4,7 @@ use std::mem::MaybeUninit;
 
 use redop::{DeviceValue, Reduction};
 
+use super::tree::{PACK, of_level, of_pack};
 use crate::call::Grouping;
 
 /// The elements in a pack, or the accumulators that run side by side.
@@ -126,15 +127,13 @@ fn in_lanes<T: DeviceValue, Op: Reduction<T>>(op: &Op, elements: &[T], first: u6
     op.combine(acc, lanes[0])
 }
 
-/// Builds the tree a level at a time. An odd one out moves up unchanged, which is what splitting at the
-/// largest power of two comes to.
 #[inline(always)]
 fn pairwise<T: DeviceValue, Op: Reduction<T>>(op: &Op, elements: &[T], first: u64) -> Op::Acc {
     if let [only] = elements {
         return op.lift(*only, first);
     }
-    // Large accumulators would overflow the stack, and short rows would not repay setting the levels up.
-    if const { size_of::<Op::Acc>() > 64 } || !(16..=BLOCK).contains(&elements.len()) {
+    // A level of large accumulators would overflow the stack.
+    if const { size_of::<Op::Acc>() > 64 } || elements.len() > BLOCK {
         let (left, right) = elements.split_at(1 << (elements.len() - 1).ilog2());
         let leaf = for_this_processor::<T, Op, PAIRWISE>();
         let subtree = |part: &[T], first| {
@@ -156,28 +155,25 @@ fn pairwise<T: DeviceValue, Op: Reduction<T>>(op: &Op, elements: &[T], first: u6
     by_levels(op, elements, first)
 }
 
-const BLOCK: usize = 256;
+/// The most elements whose tree is built without recursion.
+const BLOCK: usize = 1024;
 
+/// Each pack's subtree is built in registers. Their totals are the level from which the rest is built.
 #[inline(always)]
 fn by_levels<T: DeviceValue, Op: Reduction<T>>(op: &Op, elements: &[T], first: u64) -> Op::Acc {
-    let (mut even, mut odd) = ([Op::Acc::ZERO; BLOCK / 2], [Op::Acc::ZERO; BLOCK / 4]);
-    let (mut level, mut next) = (&mut even[..], &mut odd[..]);
-    let (pairs, single) = elements.as_chunks::<2>();
-    for (at, (acc, &[left, right])) in level.iter_mut().zip(pairs).enumerate() {
-        let index = first + 2 * at as u64;
-        *acc = op.combine(op.lift(left, index), op.lift(right, index + 1));
+    let mut totals = [const { MaybeUninit::uninit() }; BLOCK / PACK];
+    let totals = &mut totals[..elements.len().div_ceil(PACK)];
+    let (packs, rest) = elements.as_chunks::<PACK>();
+    for (number, (total, pack)) in totals.iter_mut().zip(packs).enumerate() {
+        total.write(of_pack(op, *pack, first + (number * PACK) as u64));
     }
-    if let [last] = single {
-        level[pairs.len()] = op.lift(*last, first + 2 * pairs.len() as u64);
-    }
-    let mut len = elements.len().div_ceil(2);
-    while len > 1 {
-        let (pairs, single) = level[..len].as_chunks::<2>();
-        for (acc, &[left, right]) in next.iter_mut().zip(pairs) {
-            *acc = op.combine(left, right);
+    if let Some(total) = totals.get_mut(packs.len()) {
+        let mut lifted = [Op::Acc::ZERO; PACK];
+        for i in 0..rest.len() {
+            lifted[i] = op.lift(rest[i], first + (packs.len() * PACK + i) as u64);
         }
-        next[pairs.len()..][..single.len()].copy_from_slice(single);
-        (level, next, len) = (next, level, len.div_ceil(2));
+        total.write(of_level(op, &mut lifted[..rest.len()]));
     }
-    level[0]
+    // SAFETY: there is a total for each pack, and one for any rest. All have been written.
+    of_level(op, unsafe { std::slice::from_raw_parts_mut(totals.as_mut_ptr().cast(), totals.len()) })
 }

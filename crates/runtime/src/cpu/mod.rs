@@ -15,6 +15,7 @@ mod side_by_side;
 mod stack;
 mod store;
 mod table_leaf;
+mod tree;
 
 pub use code::{Code, catching};
 pub use rows::gather_all;

@@ -4,8 +4,10 @@ use std::mem::MaybeUninit;
 
 use redop::{DeviceValue, Reduction};
 
+use super::tree::{PACK, of_pack};
+
 /// The elements of each row that one step takes in.
-pub const HEIGHT: usize = 8;
+pub const HEIGHT: usize = PACK;
 
 /// Each pointer is to one value for each row. Elements are aligned, and nothing else need be.
 #[derive(Clone, Copy)]
@@ -70,6 +72,13 @@ unsafe fn take<T: DeviceValue, Op: Reduction<T>>(op: &Op, step: Step, accs: &mut
     // SAFETY: as the caller promises.
     unsafe {
         let element = |elements: *const u8, row: usize| elements.cast::<T>().add(row).read();
+        let pack = |elements: &[*const u8; HEIGHT], row| {
+            let mut pack = [T::ZERO; HEIGHT];
+            for i in 0..HEIGHT {
+                pack[i] = element(elements[i], row);
+            }
+            pack
+        };
         let rows = accs.iter_mut().enumerate();
         match step {
             Step::Identity => accs.iter_mut().for_each(|acc| acc.0 = MaybeUninit::new(op.identity())),
@@ -80,24 +89,13 @@ unsafe fn take<T: DeviceValue, Op: Reduction<T>>(op: &Op, step: Step, accs: &mut
             }
             Step::Tree(elements, first) => {
                 for (row, acc) in rows {
-                    let mut level = [Op::Acc::ZERO; HEIGHT];
-                    for i in 0..HEIGHT {
-                        level[i] = op.lift(element(elements[i], row), first + i as u64);
-                    }
-                    // This is a queue in a ring: the two at its front are joined, and go to its back.
-                    for pair in 0..HEIGHT - 1 {
-                        level[pair] = op.combine(level[2 * pair % HEIGHT], level[(2 * pair + 1) % HEIGHT]);
-                    }
-                    acc.0 = MaybeUninit::new(level[HEIGHT - 2]);
+                    acc.0 = MaybeUninit::new(of_pack(op, pack(&elements, row), first));
                 }
             }
             Step::Fold(elements, first) if const { Op::__HAS_FOLD } => {
                 for (row, acc) in rows {
-                    let (mut so_far, mut pack) = (acc.0.assume_init(), [T::ZERO; HEIGHT]);
-                    for i in 0..HEIGHT {
-                        pack[i] = element(elements[i], row);
-                    }
-                    op.fold(&mut so_far, pack, first);
+                    let mut so_far = acc.0.assume_init();
+                    op.fold(&mut so_far, pack(&elements, row), first);
                     acc.0 = MaybeUninit::new(so_far);
                 }
             }
