@@ -123,6 +123,44 @@ fn zipped<P: Probe + Reduction<(u8, u32)> + Reduction<(u16, u64, u8)>>(seed: u64
     }
 }
 
+/// The CPU pairs up arrays of one type in loops of their own.
+fn pairs_on_the_cpu<T: Element>() {
+    let (device, values) = (TreeHash::on(&Device::cpu()), random::<T>(13, 1000));
+    let buffer = device.upload(&values).unwrap();
+    let op = TreeHash.map_input(redop::closure!(|a: T, b: T| a.word() ^ b.word().rotate_left(17)));
+    for steps in [[1, 1], [1, 0], [0, 1], [0, 0], [-1, 1]] {
+        let [a, b] = [(200, steps[0]), (500, steps[1])].map(|(offset, step)| Layout {
+            offset,
+            shape: vec![3, 101],
+            strides: vec![103, step],
+        });
+        let found = device.reduce_axes(&op, (a.view(&buffer), b.view(&buffer)), &[1]).unwrap();
+        let expected = expected(&op, [&a, &b], &[1], |[i, j]| (values[i], values[j]));
+        assert_same(&found.to_vec().unwrap(), &expected, &format!("steps of {steps:?}"));
+    }
+}
+
+#[test]
+fn either_of_two_arrays_of_one_type_may_be_broadcast() {
+    pairs_on_the_cpu::<u8>();
+    pairs_on_the_cpu::<u16>();
+    pairs_on_the_cpu::<u32>();
+    pairs_on_the_cpu::<u64>();
+}
+
+#[test]
+fn the_cpu_reads_cropped_runs_in_order() {
+    let (device, values) = (TreeHash::on(&Device::cpu()), random::<u32>(14, 60_000));
+    let buffer = device.upload(&values).unwrap();
+    // A row has several leaves, which start in the middle of runs.
+    for (offset, pitch) in [(1, 53), (400, -53), (2, 0)] {
+        let layout = Layout { offset, shape: vec![2, 70, 7, 50], strides: vec![29_000, 400, pitch, 1] };
+        let found = device.reduce_axes(&TreeHash, layout.view(&buffer), &[1, 2, 3]).unwrap();
+        let expected = expected(&TreeHash, [&layout], &[1, 2, 3], |[at]| values[at]);
+        assert_same(&found.to_vec().unwrap(), &expected, &pitch);
+    }
+}
+
 #[test]
 fn zipped_views_in_any_order() {
     zipped::<Tally<false>>(10);

@@ -80,34 +80,52 @@ pub unsafe fn copy_input(
     }
 }
 
-/// Makes pairs from two arrays, in a loop that vectorises. It does nothing, and gives false, for other sizes than a
-/// number's.
+/// Makes pairs from two arrays, in a loop that vectorises. Each has a step, in values. It does nothing, and gives
+/// false, for other sizes than a number's, and for other steps than those of dense or broadcast arrays.
 ///
 /// # Safety
 ///
 /// Each source must have `count` values of `bytes`, and the target room for them all.
-pub unsafe fn interleave(sources: [*const u8; 2], target: *mut u8, bytes: usize, count: usize) -> bool {
-    unsafe fn pairs<T>([first, second]: [*const u8; 2], target: *mut u8, count: usize) {
-        let [first, second] = [first, second].map(<*const u8>::cast::<MaybeUninit<T>>);
+pub unsafe fn interleave(
+    sources: [*const u8; 2],
+    steps: [i64; 2],
+    target: *mut u8,
+    bytes: usize,
+    count: usize,
+) -> bool {
+    unsafe fn pairs<T>(sources: [*const u8; 2], steps: [i64; 2], target: *mut u8, count: usize) -> bool {
+        let [first, second] = sources.map(<*const u8>::cast::<MaybeUninit<T>>);
         let target = target.cast::<MaybeUninit<T>>();
-        for i in 0..count {
-            // SAFETY: as the caller promises.
-            unsafe {
-                let pair = (first.add(i).read_unaligned(), second.add(i).read_unaligned());
-                target.add(2 * i).write_unaligned(pair.0);
-                target.add(2 * i + 1).write_unaligned(pair.1);
+        // It is inlined with constant steps.
+        let copy = |first_step: isize, second_step: isize| {
+            for i in 0..count as isize {
+                // SAFETY: as the caller promises.
+                unsafe {
+                    let pair = (
+                        first.offset(i * first_step).read_unaligned(),
+                        second.offset(i * second_step).read_unaligned(),
+                    );
+                    target.offset(2 * i).write_unaligned(pair.0);
+                    target.offset(2 * i + 1).write_unaligned(pair.1);
+                }
             }
+        };
+        match steps {
+            [1, 1] => copy(1, 1),
+            [1, 0] => copy(1, 0),
+            [0, 1] => copy(0, 1),
+            _ => return false,
         }
+        true
     }
     // SAFETY: as the caller promises.
     unsafe {
         match bytes {
-            1 => pairs::<u8>(sources, target, count),
-            2 => pairs::<u16>(sources, target, count),
-            4 => pairs::<u32>(sources, target, count),
-            8 => pairs::<u64>(sources, target, count),
-            _ => return false,
+            1 => pairs::<u8>(sources, steps, target, count),
+            2 => pairs::<u16>(sources, steps, target, count),
+            4 => pairs::<u32>(sources, steps, target, count),
+            8 => pairs::<u64>(sources, steps, target, count),
+            _ => false,
         }
     }
-    true
 }

@@ -3,13 +3,15 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::copies::{Bytes, Spaced, copy_input, interleave, room};
+use super::copies::{Bytes, Spaced, copy_input, copy_spaced, interleave, room};
 use crate::array::{InputPart, Memory, host_vec};
 use crate::call::{Axis, Call, SegmentPlaces, Shape};
 use crate::error::Error;
 
 /// A run of this many elements repays finding it.
 const LONG_RUN: u64 = 64;
+/// A contiguous run of this many elements is quicker to copy whole than an element at a time.
+const WHOLE_RUN: u64 = 8;
 
 pub struct Rows<'a> {
     inputs: &'a [InputPart<'a>],
@@ -222,6 +224,13 @@ impl<'a> Rows<'a> {
         };
         let mut index = range.start;
         while index < range.end {
+            if let Some((source, runs)) = self.whole_runs(row, index..range.end) {
+                let target = place(index, reduced[0].size);
+                // SAFETY: these runs are in the range, so they exist and the target has room for them.
+                unsafe { copy_spaced(source, target, target.pitch as usize, runs as usize) };
+                index += runs * reduced[0].size;
+                continue;
+            }
             let (axis, period, steps) = self.longest_way_on(row.skipped + index, range.end - index);
             for first in index..index + period {
                 // SAFETY: these items are in the range, so they exist and the target has room for them.
@@ -229,6 +238,18 @@ impl<'a> Rows<'a> {
             }
             index += period * steps;
         }
+    }
+
+    /// The evenly spaced runs that `range` starts with, and their number, if each can be copied as one value.
+    fn whole_runs(&self, row: &Row, range: Range<u64>) -> Option<(Spaced<*const u8>, u64)> {
+        let [run, outer, ..] = &self.shape.reduced[..] else { return None };
+        let (position, fitting) = (row.skipped + range.start, (range.end - range.start) / run.size);
+        if run.size < WHOLE_RUN || fitting == 0 || !position.is_multiple_of(run.size) {
+            return None;
+        }
+        let first = self.in_place(row, range.start, run)?;
+        let pitch = outer.strides[0] as isize * self.item_bytes as isize;
+        Some((Spaced { first, pitch }, fitting.min(outer.size - position / run.size % outer.size)))
     }
 
     /// The reduced axis along which most steps can be taken from `position`, with `left` elements to go. Gives it,
@@ -263,11 +284,10 @@ impl<'a> Rows<'a> {
             ] = self.inputs
                 && let bytes = first.bytes
                 && (second.bytes, second.offset, target.pitch) == (bytes, bytes, 2 * bytes as isize)
-                && axis.strides[..2] == [1, 1]
             {
                 let sources = [(0, a), (1, b)]
                     .map(|(input, start)| start.add(self.locate(input, row, index) * bytes).cast_const());
-                if interleave(sources, target.first, bytes, count) {
+                if interleave(sources, [axis.strides[0], axis.strides[1]], target.first, bytes, count) {
                     return;
                 }
             }
