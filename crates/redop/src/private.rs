@@ -70,7 +70,10 @@ pub mod scope {
     };
     pub use crate::trace::receivers::{Receiver as __Receiver, Sampled as _, Unsampled as _};
     pub use crate::trace::syntax::Function as __Function;
-    pub use crate::trace::unmarked::{LastStep as __LastStep, Unknown as __Unknown};
+    pub use crate::trace::unmarked::{
+        HeapCall as __HeapCall, LastStep as __LastStep,
+        MarkTheImplBlockWithDeviceFn as __MarkTheImplBlockWithDeviceFn, Unknown as __Unknown,
+    };
     pub use crate::trace::{Pinned as __Pinned, see as __see};
 
     pub type __Callee = crate::trace::unmarked::UnmarkedFunction;

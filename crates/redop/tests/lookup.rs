@@ -139,6 +139,13 @@ fn a_default_is_the_one_that_rustc_chose() {
     assert_both_give(Defaults, 1, 108);
 }
 
+digest!(Inferred, |x| <_>::from(x as u8));
+
+#[test]
+fn a_path_may_leave_its_type_to_inference() {
+    assert_both_give(Inferred, 259, 3);
+}
+
 digest!(Inner, |x| x);
 
 impl Inner {

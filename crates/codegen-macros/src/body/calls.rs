@@ -135,7 +135,7 @@ impl Body<'_> {
         let (args, slots) = self.arguments(&last.ident, &mut call.args);
         let result = self.pin(expr);
         let span = generated_at(last.ident.span());
-        self.lookups.called_by_path.push(last.ident.clone());
+        self.lookups.add_path(&last.ident, callee.qself.is_none());
         last.ident = sibling_name(&last.ident);
         let sibling = self.new_slot(span);
         let traced = quote_spanned!(span=> __tracer.call(#callee #generics, #sibling));

@@ -25,7 +25,9 @@ pub struct MethodCall<'a> {
 pub struct Lookups {
     names: Vec<Ident>,
     /// The associated functions that are called. For them the last resort would not come last.
-    pub called_by_path: Vec<Ident>,
+    called_by_path: Vec<Ident>,
+    /// Those of them that are called as `Type::f`.
+    called_on_types: Vec<Ident>,
     decoy_calls: Vec<TokenStream>,
     guard_calls: Vec<TokenStream>,
 }
@@ -60,14 +62,22 @@ impl Lookups {
         }
     }
 
-    /// A trait that lookup finds only if a method has no sibling, and that then says so in the user's words.
+    /// `<_>::f` has no named type, and any last resort would apply to it.
+    pub fn add_path(&mut self, name: &Ident, names_its_type: bool) {
+        self.called_by_path.push(name.clone());
+        if names_its_type && !self.called_on_types.contains(name) {
+            self.called_on_types.push(name.clone());
+        }
+    }
+
+    /// Traits that lookup finds only if a call has no sibling, and that then say so in the user's words.
     pub fn last_resort(&self) -> TokenStream {
+        let sibling = |name: &Ident| Ident::new(&sibling_name(name).to_string(), Span::call_site());
         let names = self.names.iter().filter(|name| !self.called_by_path.contains(name));
         let (of_slices, others): (Vec<_>, Vec<_>) = names.partition(|name| is_slice_method(name));
         let declare =
             |name: TokenStream, (params, kind): (TokenStream, TokenStream), methods: Vec<&Ident>| {
-                let siblings =
-                    methods.iter().map(|name| Ident::new(&sibling_name(name).to_string(), Span::call_site()));
+                let siblings = methods.iter().copied().map(sibling);
                 (!methods.is_empty()).then(|| quote! {
                 trait #name<K> { #(fn #siblings<O, P>(&mut self, _: __Unknown<O, P>, _: &__Tracer) {})* }
                 impl<T: ?::core::marker::Sized + __LastStep<#kind>, #params> #name<#kind> for T {}
@@ -76,7 +86,14 @@ impl Lookups {
         // On an array, a last resort would come before the slice's own method.
         let of_slices = declare(quote!(__UnmarkedAndNoSlice), (quote!(), quote!(())), of_slices);
         let others = declare(quote!(__Unmarked), (quote!(K), quote!(K)), others);
-        quote!(#of_slices #others)
+        let functions = self.called_on_types.iter().map(sibling);
+        let of_types = (!self.called_on_types.is_empty()).then(|| {
+            quote! {
+                trait __UnmarkedFunction { #(fn #functions<O, P>(_: __HeapCall<O, P>, _: &__Tracer) {})* }
+                impl<T: ?::core::marker::Sized + __MarkTheImplBlockWithDeviceFn> __UnmarkedFunction for T {}
+            }
+        });
+        quote!(#of_slices #others #of_types)
     }
 
     /// Statements that are only there to be type-checked.
