@@ -5,6 +5,7 @@ import math
 import sys
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -38,8 +39,12 @@ class Results:
             self.bytes[case] = min(line["bytes"], self.bytes.get(case, line["bytes"]))
             if "call" in line:
                 self.calls[case] = line
+
+    @cached_property
+    def ceiling(self) -> float:
+        """In GB/s. A run on the CPU alone has none, and needs none."""
         of_bare_read = (self.speed("ceiling", who) for who in self.micros["ceiling"])
-        self.ceiling = max(*of_bare_read, self.speed(f"size/{GIB}", "CUB"))
+        return max(*of_bare_read, self.speed(f"size/{GIB}", "CUB"))
 
     def speed(self, case: str, who: str = "redop") -> float:
         """In GB/s."""
