@@ -110,7 +110,7 @@ def service(results: Results) -> str:
 
 # Each part, by the start of the names of the cases that it needs.
 PARTS = {
-    "": [setup],
+    "ceiling": [setup],
     "size/": [sizes],
     "array/": [operators],
     "composed/": [composed],
