@@ -80,8 +80,8 @@ pub unsafe fn copy_input(
     }
 }
 
-/// Makes pairs from two arrays, in a loop that vectorises. Each has a step, in values. It does nothing, and gives
-/// false, for other sizes than a number's, and for other steps than those of dense or broadcast arrays.
+/// Makes pairs from two arrays, each of which has a step in values. It does nothing, and gives false, for other sizes
+/// than a number's.
 ///
 /// # Safety
 ///
@@ -93,10 +93,10 @@ pub unsafe fn interleave(
     bytes: usize,
     count: usize,
 ) -> bool {
-    unsafe fn pairs<T>(sources: [*const u8; 2], steps: [i64; 2], target: *mut u8, count: usize) -> bool {
+    unsafe fn pairs<T>(sources: [*const u8; 2], steps: [i64; 2], target: *mut u8, count: usize) {
         let [first, second] = sources.map(<*const u8>::cast::<MaybeUninit<T>>);
         let target = target.cast::<MaybeUninit<T>>();
-        // It is inlined with constant steps.
+        // Inlined with constant steps, it vectorises.
         let copy = |first_step: isize, second_step: isize| {
             for i in 0..count as isize {
                 // SAFETY: as the caller promises.
@@ -114,9 +114,8 @@ pub unsafe fn interleave(
             [1, 1] => copy(1, 1),
             [1, 0] => copy(1, 0),
             [0, 1] => copy(0, 1),
-            _ => return false,
+            [first_step, second_step] => copy(first_step as isize, second_step as isize),
         }
-        true
     }
     // SAFETY: as the caller promises.
     unsafe {
@@ -125,7 +124,8 @@ pub unsafe fn interleave(
             2 => pairs::<u16>(sources, steps, target, count),
             4 => pairs::<u32>(sources, steps, target, count),
             8 => pairs::<u64>(sources, steps, target, count),
-            _ => false,
+            _ => return false,
         }
     }
+    true
 }
