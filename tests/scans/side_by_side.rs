@@ -6,16 +6,16 @@ use redop_runtime::{Device, Error, Order, Scan, View};
 use redop_tests::probes::{TreeHash, random};
 use redop_tests::values::assert_same;
 
-use crate::reference::{KINDS, scan_of};
+use crate::reference::{KINDS, rows, scan_of};
 
 /// Scans `[slabs, length, width]` along its middle axis, and then each row alone. `TreeHash` shows any regrouping.
 fn check(device: &Device, shape @ [slabs, length, width]: [usize; 3], scan: Scan) -> Result<(), Error> {
-    let (values, rows) = (random::<u32>(68, slabs * length * width), slabs * width);
+    let values = random::<u32>(68, slabs * length * width);
     // The count changes every 40 rows, which can go side by side only while it stays the same.
     let carry = |row: usize| {
         device.reduce(&Partial { op: TreeHash, first_index: 0 }, &values[row..=row + row / 40 % 3])
     };
-    let carries: Vec<_> = (0..rows).map(carry).collect::<Result<_, _>>()?;
+    let carries: Vec<_> = (0..slabs * width).map(carry).collect::<Result<_, _>>()?;
     let run = |input: View<u32>, carries: &[_]| {
         let (mut results, mut last) = (device.zeros(input.len())?, device.zeros(carries.len())?);
         let from = View::of_slice(carries, &[carries.len()])?;
@@ -25,12 +25,11 @@ fn check(device: &Device, shape @ [slabs, length, width]: [usize; 3], scan: Scan
         Ok::<_, Error>((results.to_vec()?, totals.to_vec()?))
     };
     let (results, totals) = run(View::of_slice(&values, &shape)?, &carries)?;
-    for row in 0..rows {
-        let places = || (0..length).map(|place| (row / width * length + place) * width + row % width);
-        let own: Vec<_> = places().map(|at| values[at]).collect();
+    for (row, places) in rows(&shape, Some(1)).into_iter().enumerate() {
+        let own: Vec<_> = places.iter().map(|&at| values[at]).collect();
         let (expected, total) = run(View::of_slice(&own, &[1, length])?, &carries[row..=row])?;
         let context = format!("row {row} of {shape:?}, {scan:?}, {:?}", device.order());
-        assert_same(&places().map(|at| results[at]).collect::<Vec<_>>(), &expected, &context);
+        assert_same(&places.iter().map(|&at| results[at]).collect::<Vec<_>>(), &expected, &context);
         assert_same(&totals[row..=row], &total, &context);
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! The last resorts of calls that have no sibling, which say so in the user's words.
 //!
-//! Each bound is on the call's result, so that it is silent if rustc has already refused the call.
+//! A last resort fails by a bound on the call's result, so that it is silent if rustc has already refused the call.
 
 use std::collections;
 

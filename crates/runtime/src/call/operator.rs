@@ -43,6 +43,11 @@ impl<'a> Operator<'a> {
         Self { info: OperatorInfo::of_map::<T, Op>(), ..Self::new::<T, Op>(op) }
     }
 
+    /// The bytes in an element, an accumulator or a result, whichever has most.
+    pub(crate) fn largest_value(&self) -> usize {
+        self.info.input_size.max(self.info.acc_size).max(self.info.out_size)
+    }
+
     /// Points to the value, which has `info.fields_size` bytes.
     pub(crate) fn fields(&self) -> *const u8 {
         self.fields

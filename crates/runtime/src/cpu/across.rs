@@ -69,7 +69,7 @@ pub unsafe fn reduce_across(
     outputs: &[OutputPart],
 ) {
     let (shape, info) = (&rows.shape, &operator.info);
-    let widest = info.acc_size.max(info.out_size).max(info.input_size) as u64;
+    let widest = operator.largest_value() as u64;
     let width = (BAND_BYTES / widest.max(shape.reach(axis).min(256))).max(1);
     let job = Job {
         operator,

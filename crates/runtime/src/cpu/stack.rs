@@ -31,6 +31,14 @@ impl Stack {
         self.at(self.len - count)
     }
 
+    /// Joins the entries from `first` on into one, starting at the top. `combine` leaves its result on the left.
+    pub fn join_from(&mut self, first: usize, combine: impl Fn(*mut u8, *const u8)) {
+        while self.len > first + 1 {
+            self.len -= 1;
+            combine(self.at(self.len - 1), self.at(self.len));
+        }
+    }
+
     pub fn append(&mut self, other: &Self) {
         self.bytes.truncate(self.len * self.acc_bytes);
         self.bytes.extend_from_slice(&other.bytes[..other.len * self.acc_bytes]);

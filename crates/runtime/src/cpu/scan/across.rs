@@ -45,9 +45,8 @@ impl<'a> Across<'a> {
         scan: Scan,
         elements: &'a Elements<'a>,
     ) -> Option<Self> {
-        let (info, choose) = (&operator.info, code.side_by_side?);
+        let choose = code.side_by_side?;
         let line = elements.neighbouring_rows().filter(|_| call.offsets().is_none())?;
-        let widest = info.input_size.max(info.acc_size).max(info.out_size);
         let each_thread = (call.output_count / rayon::current_num_threads() as u64).max(NARROW);
         (line >= LEAST_WIDTH && line * call.length >= LEAST_ELEMENTS).then(|| Self {
             operator,
@@ -56,7 +55,7 @@ impl<'a> Across<'a> {
             scan,
             is_pairwise: call.grouping() == Grouping::Pairwise,
             line,
-            width: line.min((STEP_BYTES / widest).max(1) as u64).min(each_thread),
+            width: line.min((STEP_BYTES / operator.largest_value()).max(1) as u64).min(each_thread),
         })
     }
 
@@ -100,14 +99,11 @@ impl<'a> Across<'a> {
         unsafe { rows.earlier.push(1).copy_from_nonoverlapping(terms.at(first_own), terms.acc_bytes) };
     }
 
-    /// Joins the entries from `first` on into one, starting at the top.
+    /// [`Stack::join_from`], for `width` rows.
     pub fn join_from(&self, first: usize, stack: &mut Stack, width: usize) {
         assert_eq!(stack.acc_bytes, width * self.operator.info.acc_size);
-        while stack.len > first + 1 {
-            stack.len -= 1;
-            // SAFETY: both entries have an accumulator for each row.
-            unsafe { self.take(Step::Combine(stack.at(stack.len)), stack.at(stack.len - 1), width) };
-        }
+        // SAFETY: both entries have an accumulator for each row.
+        stack.join_from(first, |left, right| unsafe { self.take(Step::Combine(right), left, width) });
     }
 
     /// Stores the results of the first `entries` of `terms`, which come from `count` elements of each row.

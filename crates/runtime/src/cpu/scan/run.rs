@@ -54,7 +54,6 @@ pub unsafe fn scan(
     outputs: &[OutputPart],
 ) -> Result<(), Error> {
     let (info, (last, prefixes)) = (&operator.info, split_outputs(outputs));
-    let largest = info.input_size.max(info.acc_size).max(info.out_size);
     let elements = &Elements::new(call, prefixes, code.element_alignment);
     let scanner = Scanner {
         operator,
@@ -67,7 +66,7 @@ pub unsafe fn scan(
         across: unsafe { Across::new((operator, code), call, request.scan, elements) },
         // SAFETY: as above.
         rows: unsafe { ScanRows::new(call, request, last) }?,
-        block: MAX_BLOCK.min(1 << (BLOCK_BYTES / largest).max(2).ilog2()),
+        block: MAX_BLOCK.min(1 << (BLOCK_BYTES / operator.largest_value()).max(2).ilog2()),
     };
     catching(info, &mut || scanner.all(call.inputs[0].layout.len() as u64))
 }
@@ -264,15 +263,11 @@ impl Scanner<'_> {
 
     /// Joins the top of the row's stack to the entry below it, so many times.
     fn join(&self, Progress { earlier: stack, width, .. }: &mut Progress, times: u32) {
-        if let Some(across) = &self.across {
-            return across.join_from(stack.len - 1 - times as usize, stack, *width);
-        }
-        for _ in 0..times {
-            stack.len -= 1;
+        let (op, first) = (self.operator.fields(), stack.len - 1 - times as usize);
+        match &self.across {
+            Some(across) => across.join_from(first, stack, *width),
             // SAFETY: both are accumulators.
-            unsafe {
-                (self.code.combine)(self.operator.fields(), stack.at(stack.len - 1), stack.at(stack.len))
-            };
+            None => stack.join_from(first, |left, right| unsafe { (self.code.combine)(op, left, right) }),
         }
     }
 
